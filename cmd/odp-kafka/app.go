@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/odp-kafka/odp-kafka/connector/config"
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// release is set by the linker in release builds.
+var release string
+
+// app is what all subcommands share.
+type app struct {
+	envFile string
+}
+
+type commandFactory func(*app) *cobra.Command
+
+// usageError is a mistake on the command line that cobra cannot see.
+type usageError struct{ error }
+
+func (a *app) settings(need config.Need) (*config.Config, error) {
+	return config.Load(os.Environ(), a.envFile, need)
+}
+
+// entity returns the settings and the entity that a command's argument names.
+func (a *app) entity(name string, need config.Need) (*config.Config, config.Entity, error) {
+	settings, err := a.settings(need | config.NeedEntities)
+	if err != nil {
+		return nil, config.Entity{}, err
+	}
+	entity, err := settings.Entity(name)
+	if err != nil {
+		return nil, config.Entity{}, usageError{err}
+	}
+	return settings, entity, nil
+}
+
+// execute runs the command line and returns the exit status.
+func (a *app) execute(ctx context.Context, root *cobra.Command) int {
+	// Cobra checks arguments and flags before this hook, so an error without it is one of usage.
+	started := false
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "odp-kafka:", fault.Printable(err.Error()))
+	if _, misused := errors.AsType[usageError](err); misused || !started {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
+		return exitUsage
+	}
+	if _, bad := errors.AsType[*config.Problems](err); bad {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}

@@ -1,0 +1,39 @@
+// Command odp-kafka streams SAP ODP and OData v2 entity sets into Kafka, exactly once.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a clean shutdown; a second one gets the default, immediate one.
+	context.AfterFunc(ctx, stop)
+	app := &app{}
+	os.Exit(app.execute(ctx, newRootCommand(app)))
+}
+
+func newRootCommand(app *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "odp-kafka",
+		Short: "Stream SAP ODP and OData v2 sources into Kafka, exactly once",
+		Long: `odp-kafka loads SAP sources into Kafka as keyed Avro events and follows their deltas.
+It takes its settings from environment variables, or from --env-file.`,
+		Example: `  odp-kafka demo
+  odp-kafka check --env-file sap.env
+  odp-kafka run --env-file sap.env`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVar(&app.envFile, "env-file", "", "read settings from this `file`; the environment takes precedence")
+	for _, newCommand := range []commandFactory{} {
+		root.AddCommand(newCommand(app))
+	}
+	return root
+}

@@ -1,0 +1,103 @@
+// Package edmx is the model of an OData v2 service's $metadata, with SAP's annotations.
+//
+// A parsed model is fully resolved (aliases, base types, associations) and never changed afterwards, so it is safe
+// to share.
+package edmx
+
+// The columns that ODQ adds to every row of an ODP source.
+const (
+	ChangeModeColumn    = "ODQ_CHANGEMODE"
+	EntityCounterColumn = "ODQ_ENTITYCNTR"
+)
+
+// Kind is an Edm primitive type, spelt as in the document.
+type Kind string
+
+// The primitive types of OData v2.
+const (
+	String         Kind = "Edm.String"
+	GUID           Kind = "Edm.Guid"
+	Boolean        Kind = "Edm.Boolean"
+	Binary         Kind = "Edm.Binary"
+	Byte           Kind = "Edm.Byte"
+	SByte          Kind = "Edm.SByte"
+	Int16          Kind = "Edm.Int16"
+	Int32          Kind = "Edm.Int32"
+	Int64          Kind = "Edm.Int64"
+	Single         Kind = "Edm.Single"
+	Double         Kind = "Edm.Double"
+	Decimal        Kind = "Edm.Decimal"
+	DateTime       Kind = "Edm.DateTime"
+	DateTimeOffset Kind = "Edm.DateTimeOffset"
+	Time           Kind = "Edm.Time"
+)
+
+// Undeclared is the value of a numeric facet that the document leaves out.
+const Undeclared = -1
+
+// Service is one $metadata document.
+type Service struct {
+	Sets      []*EntitySet
+	Functions []*Function
+}
+
+// EntitySet is a readable collection. Its capabilities hold SAP's defaults where the document is silent.
+type EntitySet struct {
+	Name           string
+	Label          string
+	Type           *Type
+	ChangeTracking bool
+	Pageable       bool
+	Topable        bool
+	Countable      bool
+	RequiresFilter bool
+	// DeltaLinks is the set that lists this one's delta tokens, found by its association; nil if there is none.
+	DeltaLinks *EntitySet
+}
+
+// Type is an entity type or, without a key, a complex type. Inherited members come first.
+type Type struct {
+	Namespace   string
+	Name        string
+	Label       string
+	Key         []string
+	Properties  []*Property
+	Navigations []*Navigation
+}
+
+// Property is a column. Exactly one of Kind and Complex is set.
+type Property struct {
+	Name       string
+	Kind       Kind
+	Complex    *Type
+	Collection bool
+	Nullable   bool
+
+	MaxLength int
+	Precision int
+	Scale     int
+
+	Label           string
+	Unit            string
+	Semantics       string
+	DisplayFormat   string
+	AggregationRole string
+	Filterable      bool
+	Sortable        bool
+}
+
+// Navigation leads to the rows that $expand can inline.
+type Navigation struct {
+	Name   string
+	Target *Type
+	Many   bool
+}
+
+// Function is a function import.
+type Function struct {
+	Name       string
+	Method     string
+	Parameters int
+	// Returns is nil unless the result is a complex or entity type.
+	Returns *Type
+}
