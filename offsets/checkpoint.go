@@ -5,6 +5,7 @@ package offsets
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -40,6 +41,8 @@ type Checkpoint struct {
 
 	// Definition is nil until the entity is bound to a topic.
 	Definition *Definition `json:"definition,omitempty"`
+	// Redefine lets the settings replace Definition, once.
+	Redefine bool `json:"redefine,omitempty"`
 	// ValueSchemaIDs are the versions that readers of the topic may meet, oldest first.
 	ValueSchemaIDs []int `json:"value_schema_ids,omitempty"`
 	// Seq is the __seq of the last committed record, and so the number of records published.
@@ -58,6 +61,11 @@ type Checkpoint struct {
 	AskedAt time.Time `json:"asked_at,omitzero"`
 	// ChangedSince is the CHANGED_AT value before which every change has been published.
 	ChangedSince time.Time `json:"changed_since,omitzero"`
+
+	// LastCommand is the outcome of the latest command, for whoever sent it.
+	LastCommand *Outcome `json:"last_command,omitempty"`
+	// Spread is the number of partitions over which checkpoints were spread when this one was written.
+	Spread int `json:"spread"`
 
 	Owner       string    `json:"owner"`
 	WrittenAt   time.Time `json:"written_at"`
@@ -117,14 +125,18 @@ type LoadOptions struct {
 // Load is a reading of the whole source that has not ended.
 type Load struct {
 	LoadOptions
-	Kind      LoadKind  `json:"kind"`
-	StartedAt time.Time `json:"started_at"`
+	Kind LoadKind `json:"kind"`
+	// StartedAt is zero while the load has only been asked for.
+	StartedAt time.Time `json:"started_at,omitzero"`
 	// AfterSeq is the topic's last __seq before this load.
 	AfterSeq int64 `json:"after_seq"`
 	// Ranges is where to resume. Without any, the load starts from its first page.
 	Ranges []Range `json:"ranges,omitempty"`
 	// Reconciling loads read over rows that the topic already has, and so cannot resume.
 	Reconciling bool `json:"reconciling,omitempty"`
+	// RowsBefore is the table's size when it was first compared. It outlasts restarts, so that the rows which one
+	// attempt adds cannot make a mass delete look smaller to the next.
+	RowsBefore int64 `json:"rows_before,omitempty"`
 	// OlderTokens were listed before this load subscribed, and so are not its own.
 	OlderTokens []string `json:"older_tokens,omitempty"`
 	// Expected is SAP's count of the rows, or 0 if it gave none.
@@ -163,6 +175,17 @@ func (c *Counts) Add(other Counts) {
 	c.Before += other.Before
 	c.Additive += other.Additive
 	c.DeadLetters += other.DeadLetters
+}
+
+// Clone returns a copy that can be changed without changing c. What it shares is only ever replaced whole.
+func (c *Checkpoint) Clone() *Checkpoint {
+	clone := *c
+	if c.Load != nil {
+		load := *c.Load
+		load.Ranges = slices.Clone(load.Ranges)
+		clone.Load = &load
+	}
+	return &clone
 }
 
 // Stopped reports whether the entity waits for an operator because of an error.
