@@ -39,10 +39,13 @@ const Undeclared = -1
 type Service struct {
 	Sets      []*EntitySet
 	Functions []*Function
+	// Unusable says, by name, why a declared set is missing from Sets.
+	Unusable map[string]error
 }
 
 // EntitySet is a readable collection. Its capabilities hold SAP's defaults where the document is silent.
 type EntitySet struct {
+	// Name is as URLs have it: Container.Set outside the default container.
 	Name           string
 	Label          string
 	Type           *Type
@@ -65,7 +68,8 @@ type Type struct {
 	Navigations []*Navigation
 }
 
-// Property is a column. Exactly one of Kind and Complex is set.
+// Property is a column. Exactly one of Kind and Complex is set. A type that cannot be resolved becomes a Kind that
+// is none of the constants, so that the other columns stay usable.
 type Property struct {
 	Name       string
 	Kind       Kind

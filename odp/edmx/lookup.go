@@ -1,0 +1,93 @@
+package edmx
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Set finds an entity set by its exact name. The error suggests near names.
+func (s *Service) Set(name string) (*EntitySet, error) {
+	for _, set := range s.Sets {
+		if set.Name == name {
+			return set, nil
+		}
+	}
+	if err := s.Unusable[name]; err != nil {
+		return nil, fmt.Errorf("entity set %q cannot be read: %w", name, err)
+	}
+	if len(s.Sets) == 0 {
+		return nil, fmt.Errorf("the service has no entity set %q, nor any other", name)
+	}
+	return nil, fmt.Errorf("the service has no entity set %q; the nearest it has: %s", name, s.nearest(name))
+}
+
+func (s *Service) nearest(name string) string {
+	const shown = 3
+	wanted := letterPairs(name)
+	likeness := make(map[*EntitySet]float64, len(s.Sets))
+	for _, set := range s.Sets {
+		pairs, shared := letterPairs(set.Name), 0
+		for pair := range pairs {
+			if wanted[pair] {
+				shared++
+			}
+		}
+		likeness[set] = float64(shared) / float64(len(wanted)+len(pairs))
+	}
+	sets := slices.SortedStableFunc(slices.Values(s.Sets), func(a, b *EntitySet) int {
+		return cmp.Compare(likeness[b], likeness[a])
+	})
+	var names []string
+	for _, set := range sets[:min(shown, len(sets))] {
+		names = append(names, fmt.Sprintf("%.100q", set.Name))
+	}
+	return strings.Join(names, ", ")
+}
+
+// letterPairs measures likeness in linear time, and finds a name within a longer one, such as an ODP within its set's.
+func letterPairs(name string) map[string]bool {
+	name = " " + strings.ToLower(name) + " "
+	pairs := map[string]bool{}
+	for i := range len(name) - 1 {
+		pairs[name[i:i+2]] = true
+	}
+	return pairs
+}
+
+// Property returns the named column, or nil.
+func (t *Type) Property(name string) *Property {
+	for _, p := range t.Properties {
+		if p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// Navigation returns the named navigation, or nil.
+func (t *Type) Navigation(name string) *Navigation {
+	for _, n := range t.Navigations {
+		if n.Name == name {
+			return n
+		}
+	}
+	return nil
+}
+
+// ODP reports whether the type has the columns that ODQ adds.
+func (t *Type) ODP() bool {
+	return t.Property(ChangeModeColumn) != nil && t.Property(EntityCounterColumn) != nil
+}
+
+// Keyless reports whether the rows have no identity. SAP gives an ODP source without a key every column as its key,
+// which shows in the ODQ columns: a real key never holds them.
+func (t *Type) Keyless() bool {
+	return len(t.Key) == 0 || slices.Contains(t.Key, ChangeModeColumn) || slices.Contains(t.Key, EntityCounterColumn)
+}
+
+// IsDate reports whether the column is a day, without a time.
+func (p *Property) IsDate() bool {
+	return p.Kind == DateTime && strings.EqualFold(p.DisplayFormat, "Date")
+}

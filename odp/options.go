@@ -1,0 +1,37 @@
+// Package odp is a client for SAP's ODP extractors and other OData v2 services: metadata, streamed pages, links,
+// subscriptions and the catalog.
+//
+// Each call makes one attempt and fails with an *Error, whose Kind says whether another may succeed.
+package odp
+
+import (
+	"crypto/tls"
+	"time"
+)
+
+// Options says where SAP is and how to log on.
+type Options struct {
+	// URL is an origin, or a base path that ends in /sap/opu/odata/sap.
+	URL      string
+	Client   string
+	Language string
+	User     string
+	// Password is asked before every request, so that a rotated one is used at once.
+	Password func() (string, error)
+	TLS      *tls.Config
+	// OAuth takes the place of User and Password.
+	OAuth *OAuth
+	// Timeout bounds the wait for an answer's headers and each stall in its body, but not its whole length.
+	Timeout time.Duration
+	// MaxRequests bounds the requests in progress.
+	MaxRequests int
+	UserAgent   string
+}
+
+// OAuth holds OAuth2 client credentials.
+type OAuth struct {
+	TokenURL     string
+	ClientID     string
+	ClientSecret func() (string, error)
+	Scopes       []string
+}

@@ -1,0 +1,168 @@
+package odp
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/odp-kafka/odp-kafka/odp/edmx"
+)
+
+const (
+	gatewayRoot = "/sap/opu/odata"
+	sapRoot     = gatewayRoot + "/sap"
+)
+
+// Path addresses rows. Both parts are plain text, without percent-encoding.
+type Path struct {
+	// Service is a name in SAP's own namespace, or else an absolute path.
+	Service string
+	// Resource is Set, Set('key') or Set(Parameter='value')/Results.
+	Resource string
+}
+
+// ParsePath reads SERVICE/Resource, or an absolute path that ends in a resource.
+func ParsePath(source string) (Path, error) {
+	path, err := parsePath(strings.TrimSpace(source))
+	if err != nil {
+		// The text is not repeated, because a pasted address may hold a password.
+		return Path{}, fmt.Errorf("%w; write SERVICE/EntitySet or %s/NAMESPACE/SERVICE/EntitySet", err, gatewayRoot)
+	}
+	return path, nil
+}
+
+func parsePath(source string) (Path, error) {
+	segments, err := splitSegments(strings.TrimSuffix(source, "/"))
+	if err != nil {
+		return Path{}, err
+	}
+	first, at := 0, 1
+	if len(segments) > 1 && segments[0] == "" {
+		first, at = 1, resourceStart(segments)
+	} else if inGateway(segments) {
+		return parsePath("/" + source)
+	}
+	if at <= first || at >= len(segments) {
+		return Path{}, errors.New("the source needs both a service and an entity set")
+	}
+	if strings.HasSuffix(segments[0], ":") {
+		return Path{}, errors.New("the source is a whole address, but scheme and host belong in SAP_URL")
+	}
+	if slices.ContainsFunc(segments[first:], leadsElsewhere) || slices.ContainsFunc(segments[at:], isNoName) {
+		return Path{}, errors.New("the source has a part that is no name")
+	}
+	return Path{canonicalService(strings.Join(segments[:at], "/")), strings.Join(segments[at:], "/")}, nil
+}
+
+// splitSegments cuts at the slashes outside quotes.
+func splitSegments(path string) ([]string, error) {
+	var segments []string
+	start, depth, quoted := 0, 0, false
+	for i, r := range path {
+		switch {
+		case r == '\'':
+			quoted = !quoted
+		case quoted:
+		case r == '(':
+			depth++
+		case r == ')':
+			depth--
+		case r == '?' || r == '#':
+			return nil, errors.New("the source holds query options, which belong in FILTER, SELECT and EXPAND")
+		case r == '/' && depth == 0:
+			segments, start = append(segments, path[start:i]), i+1
+		}
+	}
+	if quoted || depth != 0 {
+		return nil, errors.New("the source has an unclosed quote or parenthesis (a quote inside a value is written twice)")
+	}
+	return append(segments, path[start:]), nil
+}
+
+func inGateway(segments []string) bool {
+	return len(segments) >= 3 && strings.EqualFold("/"+strings.Join(segments[:3], "/"), gatewayRoot)
+}
+
+// resourceStart finds the first segment after the service: under Gateway it follows namespace and name; elsewhere it
+// is the first with a key, or else the last.
+func resourceStart(segments []string) int {
+	for i, segment := range segments {
+		if inGateway(segments[i:]) {
+			return i + 5
+		}
+		// Gateway's session segment, /sap(...), is no key.
+		if strings.Contains(segment, "(") && !strings.HasPrefix(segment, "sap(") {
+			return i
+		}
+	}
+	return len(segments) - 1
+}
+
+func leadsElsewhere(segment string) bool { return segment == "" || segment == "." || segment == ".." }
+
+func isNoName(segment string) bool {
+	name, _, keyed := strings.Cut(segment, "(")
+	return name == "" || keyed && !strings.HasSuffix(segment, ")") || strings.ContainsFunc(name, func(r rune) bool {
+		return r == '$' || r == '\'' || unicode.IsSpace(r) || unicode.IsControl(r)
+	})
+}
+
+// canonicalService spells a service of SAP's own namespace by its name alone.
+func canonicalService(service string) string {
+	if root := sapRoot + "/"; hasPrefixFold(service, root) {
+		return service[len(root):]
+	}
+	return service
+}
+
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+}
+
+// String returns the canonical form, which ParsePath reads back.
+func (p Path) String() string { return p.Service + "/" + p.Resource }
+
+// Resolve finds the set that holds the path's rows. After a navigation that is a set of the rows' type, made up if
+// the service declares none.
+func (p Path) Resolve(service *edmx.Service) (*edmx.EntitySet, error) {
+	segments, err := splitSegments(p.Resource)
+	if err != nil {
+		return nil, err
+	}
+	name, _, single := strings.Cut(segments[0], "(")
+	set, err := service.Set(name)
+	if err != nil {
+		return nil, err
+	}
+	for _, segment := range segments[1:] {
+		if !single {
+			return nil, fmt.Errorf("%q needs its key or parameters before %q, as in %s(Name='value')", name, segment, name)
+		}
+		name, _, single = strings.Cut(segment, "(")
+		navigation := set.Type.Navigation(name)
+		if navigation == nil {
+			return nil, fmt.Errorf("%q has no navigation %q; it has %q", set.Name, name, navigationNames(set.Type))
+		}
+		set, single = targetSet(service, navigation), single || !navigation.Many
+	}
+	return set, nil
+}
+
+func navigationNames(t *edmx.Type) []string {
+	var names []string
+	for _, navigation := range t.Navigations {
+		names = append(names, navigation.Name)
+	}
+	return names
+}
+
+func targetSet(service *edmx.Service, navigation *edmx.Navigation) *edmx.EntitySet {
+	for _, set := range service.Sets {
+		if set.Type == navigation.Target {
+			return set
+		}
+	}
+	return &edmx.EntitySet{Name: navigation.Target.Name, Type: navigation.Target, Pageable: true, Topable: true, Countable: true}
+}
