@@ -1,0 +1,111 @@
+// @ts-check
+// One entity: its line in the list, and what opens below it.
+import { html } from "./dom.js";
+import { ago, compact, count, duration, secondsBetween } from "./format.js";
+import { condition, throughput, tone } from "./model.js";
+import { plot, sparkline } from "./plot.js";
+
+/** @import { Batch, Entity, Load, Range, Status } from "./model.js" */
+
+const mostLabelledRanges = 16;
+const loadNames = new Map([["first", "First load"], ["reload", "Reload"], ["refresh", "Refresh"], ["repair", "Repair"]]);
+const countNames = new Map([
+  ["r", "loaded"], ["c", "created"], ["u", "updated"], ["d", "deleted"], ["b", "before images"], ["a", "additive"],
+  ["dead_letters", "dead-lettered"],
+]);
+
+/** @param {string | undefined} kind @returns {string} */
+const loadName = (kind) => loadNames.get(kind ?? "") ?? "Load";
+
+/** @param {string} title @param {...(Element | false | undefined)} content @returns {Element} */
+const panel = (title, ...content) => html("section", "", html("h3", "", title), ...content);
+
+/** @param {Entity} entity @param {Status} status @returns {Element} */
+export function summary(entity, status) {
+  const state = condition(entity);
+  return html("summary", "columns",
+    html("span", "title", html("strong", { title: entity.name }, entity.name), html("small", { title: entity.source }, entity.source)),
+    html("span", "state", html("span", `pill ${tone(state)}`, state)),
+    html("span", "activity", entity.load ? progress(entity.load, tone(state)) : sparkline(throughput([entity], status))),
+    html("span", "number records", count(entity.records)),
+    html("span", { class: "number success", title: entity.last_success ?? "" }, ago(entity.last_success, status.now)),
+    html("span", { class: "owner", title: entity.owner ?? "" }, entity.owned ? status.instance : entity.owner ?? "none"));
+}
+
+/** @param {Load} load @param {string} colour @returns {Element} */
+function progress({ rows, expected, rows_per_second: rate, seconds_left: left }, colour) {
+  const amount = expected ? `${Math.min(100, Math.floor((100 * rows) / expected))}% of ${compact(expected)}` : `${compact(rows)} rows`;
+  const notes = [rate > 0 && `${compact(rate)}/s`, left && `${duration(left)} left`];
+  return html("span", `progress ${colour}`,
+    html("progress", expected ? { max: expected, value: rows } : {}),
+    html("small", "", html("b", "", amount), html("span", "", notes.filter(Boolean).join(" · "))));
+}
+
+/** @param {Entity} entity @param {Status} status @returns {Element | undefined} its error and the way on */
+export function trouble(entity, status) {
+  const { failure } = entity;
+  const className = `trouble ${tone(condition(entity))}`;
+  if (failure) {
+    return html("div", className,
+      html("p", "", html("code", "", failure.code), html("span", "cause", failure.cause), html("small", "", ago(failure.at, status.now))),
+      html("p", "", html("b", "", "What to do"), html("span", "remedy", failure.remedy)));
+  }
+  if (!entity.stale) return undefined;
+  return html("div", className, html("p", "",
+    `A success was due ${ago(entity.stale_at, status.now)}, and no error was reported. Check that its owner is running, and look for a slow request in SAP.`));
+}
+
+/** @param {Entity} entity @param {Status} status @returns {Element} */
+export function details(entity, status) {
+  const { load, batches } = entity;
+  return html("div", "details",
+    facts(entity, status),
+    load?.ranges && ranges(load, load.ranges, status),
+    entity.history && panel("Records per second", plot(throughput([entity], status), status.history_step_seconds)),
+    batches && panel("Recent deltas and loads", html("div", "scroll", receipts(batches, status))));
+}
+
+/** @param {Entity} entity @param {Status} status @returns {Element} */
+function facts(entity, status) {
+  const pairs = [
+    ["Source", entity.source], ["Topic", entity.topic], ["Mode", entity.mode], ["Delta token", entity.token],
+    ["Last whole load", entity.loaded_at && ago(entity.loaded_at, status.now)],
+    ["Owner", entity.owned ? `${status.instance} (this process)` : entity.owner],
+  ];
+  return html("dl", "facts", ...pairs.map(([name, value]) => value && html("div", "", html("dt", "", name), html("dd", "", value))));
+}
+
+/** @param {Load} load @param {Range[]} parts @param {Status} status @returns {Element} */
+function ranges(load, parts, status) {
+  // SAP does not count each range, so a bar compares it with the largest, or with an even share if that is more.
+  const max = Math.max(...parts.map((part) => part.rows), (load.expected ?? 0) / parts.length, 1);
+  const labelled = parts.length <= mostLabelledRanges;
+  const items = parts.map((part, i) => {
+    const label = part.label || (parts.length > 1 ? `range ${i + 1}` : "all rows");
+    return html("li", { class: part.done ? "good" : "busy", title: `${label}: ${count(part.rows)} rows${part.done ? ", done" : ""}` },
+      labelled && html("span", "label", label),
+      html("progress", { max, value: part.done ? max : part.rows }),
+      labelled && html("span", "number", `${count(part.rows)}${part.done ? " ✓" : ""}`));
+  });
+  const done = parts.filter((part) => part.done).length;
+  return panel(`${loadName(load.kind)}, begun ${ago(load.started_at, status.now)}: ${done} of ${parts.length} ranges done`,
+    html("ul", labelled ? "ranges labelled" : "ranges tiled", ...items));
+}
+
+/** @param {Batch[]} batches @param {Status} status @returns {Element} */
+function receipts(batches, status) {
+  /** @param {string} tag @param {string[]} cells @returns {Element[]} */
+  const row = (tag, cells) => cells.map((cell) => html(tag, "", cell));
+  return html("table", "",
+    html("tr", "", ...row("th", ["When", "What", "Records", "Seq", "Took"])),
+    ...batches.map((batch) => html("tr", { title: batch.token ?? "" }, ...row("td", [
+      ago(batch.at, status.now),
+      batch.event === "delta" ? "Delta" : `${loadName(batch.kind)} ${batch.event.replace("load_", "")}`,
+      Object.entries(batch.counts).map(([op, records]) => `${count(records)} ${countNames.get(op) ?? op}`).join(", "),
+      batch.last_seq ? `${batch.first_seq}–${batch.last_seq}` : "",
+      batch.event === "load_started" ? "" : took(secondsBetween(batch.started_at, batch.at)),
+    ]))));
+}
+
+/** @param {number} seconds @returns {string} */
+const took = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : duration(seconds));

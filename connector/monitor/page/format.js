@@ -1,0 +1,25 @@
+// @ts-check
+
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** @param {number} value @returns {string} such as 1,234,567 */
+export const count = (value) => whole.format(value);
+
+/** @param {number} value @returns {string} such as 1.23M */
+export const compact = (value) => short.format(value);
+
+/** @param {number} seconds @returns {string} in its two largest units */
+export function duration(seconds) {
+  const s = Math.max(0, Math.floor(seconds));
+  if (s < 60) return `${s}s`;
+  if (s < 3600) return `${Math.floor(s / 60)}m ${s % 60}s`;
+  if (s < 86400) return `${Math.floor(s / 3600)}h ${Math.floor(s / 60) % 60}m`;
+  return `${Math.floor(s / 86400)}d ${Math.floor(s / 3600) % 24}h`;
+}
+
+/** @param {string} from @param {string} to @returns {number} */
+export const secondsBetween = (from, to) => (Date.parse(to) - Date.parse(from)) / 1000;
+
+/** @param {string | undefined} time @param {string} now by the connector's clock, not the browser's @returns {string} */
+export const ago = (time, now) => (time ? `${duration(secondsBetween(time, now))} ago` : "never");

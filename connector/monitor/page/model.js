@@ -1,0 +1,62 @@
+// @ts-check
+// The answer of /status, and what the page concludes from it.
+
+/**
+ * @typedef {{code: string, cause: string, remedy: string, at: string, stopped: boolean}} Failure
+ * @typedef {{label?: string, rows: number, done?: boolean}} Range
+ * @typedef {{kind: string, started_at: string, rows: number, expected?: number, rows_per_second: number,
+ *   seconds_left?: number, ranges?: Range[]}} Load
+ * @typedef {{event: string, kind?: string, token?: string, first_seq: number, last_seq: number,
+ *   counts: Record<string, number>, started_at: string, at: string}} Batch
+ * @typedef {{name: string, state: string, stopped: boolean, stale: boolean, owned: boolean, owner?: string,
+ *   source: string, topic: string, mode?: string, records: number, token?: string, last_success?: string,
+ *   stale_at?: string, loaded_at?: string, load?: Load, failure?: Failure, batches?: Batch[], history?: number[]}} Entity
+ * @typedef {{name: string, instance: string, version: string, started_at: string, now: string, joined: boolean,
+ *   history_step_seconds: number, entities: Entity[]}} Status
+ */
+
+/** Conditions in the order of the list, each with its colour. */
+const tones = new Map([
+  ["stopped", "bad"], ["stale", "warn"], ["retrying", "warn"], ["loading", "busy"], ["unsubscribing", "busy"],
+  ["paused", "idle"], ["new", "idle"], ["streaming", "good"], ["loaded", "good"], ["unsubscribed", "idle"],
+]);
+const order = [...tones.keys()];
+
+/** @param {Entity} entity @returns {string} its state, or the trouble that matters more */
+export function condition(entity) {
+  if (entity.stopped || entity.state === "paused") return entity.state;
+  if (entity.stale) return "stale";
+  return entity.failure ? "retrying" : entity.state;
+}
+
+/** @param {string} condition @returns {string} */
+export const tone = (condition) => tones.get(condition) ?? "idle";
+
+/** @param {Entity} entity @returns {boolean} */
+export const needsAttention = (entity) => ["bad", "warn"].includes(tone(condition(entity)));
+
+/** @param {Entity[]} entities @returns {Entity[]} */
+export const byUrgency = (entities) =>
+  [...entities].sort((a, b) => order.indexOf(condition(a)) - order.indexOf(condition(b)));
+
+/** @param {Entity} entity @param {string} filter @returns {boolean} whether it has every word of the filter */
+export function matches(entity, filter) {
+  const text = [entity.name, condition(entity), entity.state, entity.source, entity.topic, entity.owner, entity.failure?.code]
+    .join(" ").toLowerCase();
+  return filter.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+}
+
+/**
+ * Records per second of some entities together, oldest step first. All plots of a page span the same time.
+ * @param {Entity[]} entities @param {Status} status @returns {number[]}
+ */
+export function throughput(entities, status) {
+  const stepsPerMinute = 60 / status.history_step_seconds;
+  const longest = Math.max(...status.entities.map((entity) => entity.history?.length ?? 0), 0);
+  const minutes = [2, 5, 10].find((span) => span * stepsPerMinute >= longest) ?? Math.ceil(longest / stepsPerMinute);
+  const rates = Array.from({ length: minutes * stepsPerMinute }, () => 0);
+  for (const { history = [] } of entities) {
+    history.forEach((records, i) => (rates[rates.length - history.length + i] += records / status.history_step_seconds));
+  }
+  return rates;
+}
