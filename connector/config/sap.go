@@ -1,0 +1,83 @@
+package config
+
+import (
+	"crypto/tls"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/odp"
+)
+
+// SAP says how to reach the Gateway.
+type SAP struct {
+	URL         string
+	Client      string
+	Language    string
+	User        string
+	Password    Secret
+	OAuth       *OAuth
+	TLS         *tls.Config
+	Timeout     time.Duration
+	MaxRequests int
+
+	subject string // of the client certificate
+}
+
+var (
+	sapClient   = regexp.MustCompile(`^(\d{3})?$`)
+	sapLanguage = regexp.MustCompile(`^[A-Za-z0-9]{0,2}$`)
+)
+
+func (s scope) sap() SAP {
+	var given struct {
+		Client      string   `env:"CLIENT"`
+		Language    string   `env:"LANGUAGE"`
+		Timeout     interval `env:"TIMEOUT, default=10m"`
+		MaxRequests number   `env:"MAX_REQUESTS, default=16"`
+	}
+	s.decode(&given)
+	sap := SAP{
+		URL:         s.baseURL("https://sap.example.com:44300", "SAP_USER and SAP_PASSWORD"),
+		Client:      given.Client,
+		Language:    strings.ToUpper(given.Language),
+		Timeout:     time.Duration(given.Timeout),
+		MaxRequests: s.between("MAX_REQUESTS", given.MaxRequests, 1, 1000),
+		OAuth:       s.oauth(),
+	}
+	if !sapClient.MatchString(given.Client) {
+		s.report("CLIENT", "%q is not a client; give its three digits, such as 100 or 001", given.Client)
+	}
+	if !sapLanguage.MatchString(given.Language) {
+		s.report("LANGUAGE", "%q is not a logon language; give its two letters, such as EN", given.Language)
+	}
+	if sap.OAuth != nil {
+		s.forbid("is set together with SAP_OAUTH_*; keep one way of logging on", "USER", "PASSWORD", "PASSWORD_FILE")
+	}
+	sap.User, sap.Password = s.login()
+	sap.TLS, sap.subject = s.tlsFor(sap.URL)
+	return sap
+}
+
+// Options returns the settings as the SAP client takes them.
+func (s SAP) Options() odp.Options {
+	options := odp.Options{URL: s.URL, Client: s.Client, Language: s.Language, User: s.User, TLS: s.TLS, Timeout: s.Timeout, MaxRequests: s.MaxRequests}
+	if s.Password.IsSet() {
+		options.Password = s.Password.read
+	}
+	if o := s.OAuth; o != nil {
+		options.OAuth = &odp.OAuth{TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret.read, Scopes: o.Scopes}
+	}
+	return options
+}
+
+// Identity names whom SAP takes the connector for, and so whose subscriptions it uses.
+func (s SAP) Identity() string {
+	switch {
+	case s.User != "":
+		return strings.ToUpper(s.User)
+	case s.OAuth != nil:
+		return s.OAuth.ClientID
+	}
+	return s.subject
+}
