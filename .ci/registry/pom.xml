@@ -1,0 +1,43 @@
+<!-- Apicurio Registry with an in-memory store, assembled from Maven Central alone. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>local</groupId><artifactId>registry</artifactId><version>1</version>
+  <properties>
+    <maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target>
+    <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+  </properties>
+  <!-- Switch off the extra repositories that upstream POMs declare. -->
+  <repositories>
+    <repository><id>confluent</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>jsweet-central</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>jboss</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>jboss-public-repository</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>jboss-public-repository-group</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>jbossThirdParty</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>download-java-net</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>sonatype-snapshots</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>microprofile-snapshots</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>eclipse-snapshots</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+    <repository><id>vertx-snapshots-repository</id><url>file:///nonexistent</url><releases><enabled>false</enabled></releases><snapshots><enabled>false</enabled></snapshots></repository>
+  </repositories>
+  <dependencyManagement><dependencies>
+    <dependency><groupId>io.apicurio</groupId><artifactId>apicurio-registry</artifactId><version>2.3.1.Final</version><type>pom</type><scope>import</scope></dependency>
+  </dependencies></dependencyManagement>
+  <dependencies>
+    <dependency>
+      <groupId>io.apicurio</groupId><artifactId>apicurio-registry-app</artifactId><version>2.3.1.Final</version>
+      <exclusions>
+        <exclusion><groupId>com.github.everit-org.json-schema</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>io.confluent</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>io.apicurio</groupId><artifactId>apicurio-common-app-components-config-index</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency><groupId>com.github.erosb</groupId><artifactId>everit-json-schema</artifactId><version>1.14.1</version></dependency>
+  </dependencies>
+  <build><plugins>
+    <plugin>
+      <groupId>io.quarkus</groupId><artifactId>quarkus-maven-plugin</artifactId><version>2.7.6.Final</version>
+      <executions><execution><goals><goal>build</goal></goals></execution></executions>
+    </plugin>
+  </plugins></build>
+</project>
