@@ -1,0 +1,112 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// buildFolder is empty unless Main is running the tests.
+var buildFolder string
+
+// Main runs a package's tests and then removes the binary that was built for them:
+//
+//	func TestMain(m *testing.M) { harness.Main(m) }
+func Main(m *testing.M) {
+	folder, err := os.MkdirTemp("", "odp-kafka-test-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(folder)
+	buildFolder = folder
+	m.Run()
+}
+
+// Binary returns the path of odp-kafka. It is built once, with the race detector if the tests have it.
+func Binary(t testing.TB) string {
+	t.Helper()
+	return must(t, builtBinary)
+}
+
+// Root returns the top folder of the checkout.
+func Root(t testing.TB) string {
+	t.Helper()
+	return must(t, moduleRoot)
+}
+
+// Tool returns the path of an optional program. Without it the test is skipped, or fails if tools are required.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil && os.Getenv("ODP_KAFKA_TEST_REQUIRE_TOOLS") != "" {
+		t.Fatal(err)
+	}
+	if err != nil {
+		t.Skip(err)
+	}
+	return path
+}
+
+var moduleRoot = sync.OnceValues(func() (string, error) {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(goMod))), err
+})
+
+var builtBinary = sync.OnceValues(func() (string, error) {
+	if prebuilt := os.Getenv("ODP_KAFKA_TEST_BINARY"); prebuilt != "" {
+		return filepath.Abs(prebuilt)
+	}
+	if buildFolder == "" {
+		return "", errors.New("the package's TestMain must call harness.Main")
+	}
+	root, err := moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	if err := dependOn(root); err != nil {
+		return "", err
+	}
+	path := filepath.Join(buildFolder, "odp-kafka")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", raceDetector()), "-buildvcs=false", "-o", path, "./cmd/odp-kafka")
+	build.Dir = root
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build the binary: %w\n%s", err, output)
+	}
+	return path, nil
+})
+
+// dependOn lists the source folders, because go test repeats a cached pass unless something that the test read has changed.
+func dependOn(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+}
+
+func raceDetector() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+func must[T any](t testing.TB, get func() (T, error)) T {
+	t.Helper()
+	value, err := get()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value
+}

@@ -1,0 +1,196 @@
+package harness
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const maxFrame = 128 << 20
+
+// KafkaProxy is a proxy that clients cannot get around, because it puts its own addresses into the brokers' answers.
+type KafkaProxy struct {
+	*Proxy
+	// Brokers are the proxy's addresses to bootstrap from.
+	Brokers []string
+
+	loss atomic.Pointer[replyLoss]
+}
+
+type replyLoss struct {
+	before func()
+	done   chan struct{}
+}
+
+// ProxyKafka puts a proxy between Kafka and the processes started from now on. The stack's own reads go around it.
+func (s *Stack) ProxyKafka() *KafkaProxy {
+	s.t.Helper()
+	p := &KafkaProxy{}
+	p.Proxy = newProxy(s.t, p.relayFrames)
+	for _, broker := range s.Brokers {
+		address, err := p.addressFor(broker)
+		s.check(err)
+		p.Brokers = append(p.Brokers, address.String())
+	}
+	s.Set("KAFKA_BROKERS=" + strings.Join(p.Brokers, ","))
+	return p
+}
+
+// LoseCommitReply cuts the connection in place of the reply to the next commit that the broker accepts, and then closes
+// the channel. The client would soon ask again; to keep it in doubt, pass the proxy's Down or a process's Kill as
+// before, which runs first. It may be nil.
+func (p *KafkaProxy) LoseCommitReply(before func()) <-chan struct{} {
+	loss := &replyLoss{before, make(chan struct{})}
+	p.loss.Store(loss)
+	return loss.done
+}
+
+func (p *KafkaProxy) relayFrames(client, server net.Conn) {
+	var pending sync.Map // requests by correlation id
+	bothWays(client, server, func() {
+		copyFrames(server, client, func(frame []byte) ([]byte, error) {
+			id, request, err := parseRequest(frame)
+			if request != nil {
+				pending.Store(id, request)
+			}
+			return frame, err
+		})
+	}, func() {
+		copyFrames(client, server, func(frame []byte) ([]byte, error) {
+			request, ok := pending.LoadAndDelete(int32(binary.BigEndian.Uint32(frame)))
+			if !ok {
+				return frame, nil
+			}
+			return p.editResponse(request.(kmsg.Request), frame)
+		})
+	})
+}
+
+// copyFrames returns at the first error, be it edit's.
+func copyFrames(to io.Writer, from io.Reader, edit func([]byte) ([]byte, error)) {
+	for {
+		var size uint32
+		if binary.Read(from, binary.BigEndian, &size) != nil || size < 4 || size > maxFrame {
+			return
+		}
+		frame := make([]byte, size)
+		if _, err := io.ReadFull(from, frame); err != nil {
+			return
+		}
+		frame, err := edit(frame)
+		if err != nil {
+			return
+		}
+		buffers := net.Buffers{binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame}
+		if _, err := buffers.WriteTo(to); err != nil {
+			return
+		}
+	}
+}
+
+// parseRequest returns nil for a request whose response passes unread. It reads the body of EndTxn alone.
+func parseRequest(frame []byte) (correlationID int32, request kmsg.Request, err error) {
+	reader := kbin.Reader{Src: frame}
+	key, version, correlationID := kmsg.Key(reader.Int16()), reader.Int16(), reader.Int32()
+	switch key {
+	case kmsg.Metadata, kmsg.FindCoordinator, kmsg.DescribeCluster, kmsg.Produce, kmsg.Fetch, kmsg.EndTxn:
+		request = key.Request()
+		request.SetVersion(version)
+	default:
+		return correlationID, nil, nil
+	}
+	if key == kmsg.EndTxn {
+		reader.NullableString() // the client id
+		if request.IsFlexible() {
+			kmsg.SkipTags(&reader)
+		}
+		err = request.ReadFrom(reader.Src)
+	}
+	return correlationID, request, err
+}
+
+func (p *KafkaProxy) editResponse(request kmsg.Request, frame []byte) ([]byte, error) {
+	response := request.ResponseKind()
+	body := kbin.Reader{Src: frame[4:]}
+	if response.IsFlexible() {
+		kmsg.SkipTags(&body)
+	}
+	if err := response.ReadFrom(body.Src); err != nil {
+		return nil, fmt.Errorf("read a %s response: %w", kmsg.NameForKey(request.Key()), err)
+	}
+	if ended, ok := response.(*kmsg.EndTxnResponse); ok && ended.ErrorCode == 0 && request.(*kmsg.EndTxnRequest).Commit {
+		return frame, p.loseReply()
+	}
+	endpoints := advertised(response)
+	if len(endpoints) == 0 {
+		return frame, nil
+	}
+	for _, endpoint := range endpoints {
+		address, err := p.addressFor(net.JoinHostPort(*endpoint.host, strconv.Itoa(int(*endpoint.port))))
+		if err != nil {
+			return nil, err
+		}
+		*endpoint.host, *endpoint.port = address.IP.String(), int32(address.Port)
+	}
+	header := len(frame) - len(body.Src)
+	return response.AppendTo(frame[:header:header]), nil
+}
+
+func (p *KafkaProxy) loseReply() error {
+	loss := p.loss.Swap(nil)
+	if loss == nil {
+		return nil
+	}
+	if loss.before != nil {
+		loss.before()
+	}
+	close(loss.done)
+	return errors.New("the reply is lost")
+}
+
+type endpoint struct {
+	host *string
+	port *int32
+}
+
+// advertised finds the brokers' addresses in a response. Produce and Fetch carry some after a change of leader (KIP-951).
+func advertised(response kmsg.Response) (found []endpoint) {
+	add := func(host *string, port *int32) {
+		if *port > 0 {
+			found = append(found, endpoint{host, port})
+		}
+	}
+	switch r := response.(type) {
+	case *kmsg.MetadataResponse:
+		for i := range r.Brokers {
+			add(&r.Brokers[i].Host, &r.Brokers[i].Port)
+		}
+	case *kmsg.DescribeClusterResponse:
+		for i := range r.Brokers {
+			add(&r.Brokers[i].Host, &r.Brokers[i].Port)
+		}
+	case *kmsg.ProduceResponse:
+		for i := range r.Brokers {
+			add(&r.Brokers[i].Host, &r.Brokers[i].Port)
+		}
+	case *kmsg.FetchResponse:
+		for i := range r.Brokers {
+			add(&r.Brokers[i].Host, &r.Brokers[i].Port)
+		}
+	case *kmsg.FindCoordinatorResponse:
+		add(&r.Host, &r.Port)
+		for i := range r.Coordinators {
+			add(&r.Coordinators[i].Host, &r.Coordinators[i].Port)
+		}
+	}
+	return found
+}
