@@ -1,0 +1,255 @@
+package odpsim
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// projection renders a source's rows for one request.
+type projection struct {
+	table   *table
+	uri     string // up to the key predicate, escaped for JSON
+	set     string
+	kind    string // the qualified type
+	key     []*field
+	odqKey  bool
+	members []member
+	// innerPageSize limits expanded collections.
+	innerPageSize int64
+}
+
+// member is a property of a row in JSON: a column, a complex value, a navigation, or else an ODQ column.
+type member struct {
+	name     string
+	label    string // ,"name":
+	field    *field
+	kind     string // of a complex value
+	members  []member
+	link     *navigation
+	expanded *projection
+}
+
+func newMember(name string) member { return member{name: name, label: "," + quote(name) + ":"} }
+
+func quote(s string) string { return string(textValue(s).appendJSON(nil)) }
+
+// below returns what follows name in the paths that start with it, and whether any does. Nil stands for everything.
+func below(paths []string, name string) (rest []string, found bool) {
+	whole := false
+	for _, path := range paths {
+		if head, tail, _ := strings.Cut(path, "/"); head == name || head == "*" {
+			found, whole, rest = true, whole || tail == "", append(rest, tail)
+		}
+	}
+	if whole {
+		rest = nil
+	}
+	return rest, found || paths == nil
+}
+
+func checkPaths(paths []string, known func(name string) bool) error {
+	for _, path := range paths {
+		if head, _, _ := strings.Cut(path, "/"); !known(head) {
+			return unknownProperty(head)
+		}
+	}
+	return nil
+}
+
+func (c *call) project(source *Source, selected, expand []string) (*projection, error) {
+	t := c.snapshot(source)
+	p := &projection{
+		table: t, uri: string(appendEscaped(nil, c.entityRoot()+source.set)), set: source.set, kind: source.typeName,
+		innerPageSize: cmp.Or(int64(c.switches.InnerPageSize), unlimited),
+	}
+	p.key, p.odqKey = source.declaredKey(t.schema, c.switches)
+	var err error
+	if p.members, err = columnMembers(t.fields, selected, source); err != nil {
+		return nil, err
+	}
+	for _, name := range []string{modeColumn, counterColumn} {
+		if _, wanted := below(selected, name); wanted && !source.spec.Plain {
+			p.members = append(p.members, newMember(name))
+		}
+	}
+	for _, n := range source.navigations {
+		if err := c.projectNavigation(p, n, selected, expand); err != nil {
+			return nil, err
+		}
+	}
+	return p, cmp.Or(
+		checkPaths(selected, func(name string) bool { return hasMember(p.members, name) }),
+		checkPaths(expand, func(name string) bool { return source.navigation(name) != nil }))
+}
+
+func hasMember(members []member, name string) bool {
+	return name == "*" || slices.ContainsFunc(members, func(m member) bool { return m.name == name })
+}
+
+func columnMembers(fields []*field, selected []string, source *Source) (members []member, err error) {
+	for _, f := range fields {
+		inner, wanted := below(selected, f.Name)
+		if !wanted {
+			continue
+		}
+		m := newMember(f.Name)
+		if f.fields == nil {
+			m.field = f
+		} else if m.members, err = columnMembers(f.fields, inner, source); err != nil {
+			return nil, err
+		}
+		if err := checkPaths(inner, func(name string) bool { return hasMember(m.members, name) }); err != nil {
+			return nil, err
+		}
+		if m.members != nil {
+			m.kind = source.complexType(f)
+		}
+		members = append(members, m)
+	}
+	return members, nil
+}
+
+func (c *call) projectNavigation(p *projection, n *navigation, selected, expand []string) (err error) {
+	inner, wanted := below(selected, n.Name)
+	if !wanted {
+		return nil
+	}
+	m := newMember(n.Name)
+	m.link = n
+	if deeper, expanded := expansions(expand, n.Name); expanded {
+		m.expanded, err = c.project(n.target, inner, deeper)
+	}
+	p.members = append(p.members, m)
+	return err
+}
+
+// expansions returns the paths to expand below a navigation, and whether that is expanded itself.
+func expansions(paths []string, name string) (deeper []string, expanded bool) {
+	for _, path := range paths {
+		if head, tail, nested := strings.Cut(path, "/"); head == name {
+			if expanded = true; nested {
+				deeper = append(deeper, tail)
+			}
+		}
+	}
+	return deeper, expanded
+}
+
+// declaredKey returns the key as $metadata has it, and whether the ODQ columns belong to it.
+func (s *Source) declaredKey(columns *schema, switches Switches) ([]*field, bool) {
+	if s.spec.Plain || len(columns.key) > 0 && !switches.AllColumnKeys {
+		return columns.key, false
+	}
+	return slices.DeleteFunc(slices.Clone(columns.leaves), func(f *field) bool { return f.Undeclared }), true
+}
+
+func (p *projection) leaves() (fields []*field) {
+	for _, m := range p.members {
+		if m.field != nil {
+			fields = append(fields, m.field)
+		}
+	}
+	return fields
+}
+
+func (p *projection) appendURI(dst []byte, row *image) []byte {
+	dst = append(append(dst, p.uri...), '(')
+	for i, f := range p.key {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if len(p.key) > 1 || p.odqKey {
+			dst = append(append(dst, f.Name...), '=')
+		}
+		dst = f.of(&row.record).appendLiteral(dst)
+	}
+	if p.odqKey {
+		dst = textValue(row.mode).appendLiteral(append(dst, ","+modeColumn+"="...))
+		dst = value{kind: kindDecimal, number: row.counter}.appendLiteral(append(dst, ","+counterColumn+"="...))
+	}
+	return append(dst, ')')
+}
+
+func (p *projection) appendRow(dst []byte, row *image) []byte {
+	if row.marker {
+		dst = append(dst, `{"@odata.context":"$metadata#`+p.set+`/$deletedEntity","id":"`...)
+		return append(p.appendURI(dst, row), `"}`...)
+	}
+	dst = append(dst, `{"__metadata":{"id":"`...)
+	start := len(dst)
+	dst = p.appendURI(dst, row)
+	uri := dst[start:]
+	dst = append(append(dst, `","uri":"`...), uri...)
+	dst = append(append(append(dst, `","type":"`...), p.kind...), `"}`...)
+	return p.appendMembers(dst, p.members, row, uri)
+}
+
+func (p *projection) appendMembers(dst []byte, members []member, row *image, uri []byte) []byte {
+	for i := range members {
+		m := &members[i]
+		if m.field != nil {
+			if v := m.field.of(&row.record); v.kind != kindRaw || v.text != "" {
+				dst = v.appendJSON(append(dst, m.label...))
+			}
+			continue
+		}
+		dst = append(dst, m.label...)
+		switch {
+		case m.members != nil:
+			dst = append(append(append(dst, `{"__metadata":{"type":"`...), m.kind...), `"}`...)
+			dst = p.appendMembers(dst, m.members, row, uri)
+		case m.expanded != nil:
+			dst = p.appendExpanded(dst, m, row.record, uri)
+		case m.link != nil:
+			dst = append(append(dst, `{"__deferred":{"uri":"`...), uri...)
+			dst = append(append(append(dst, '/'), m.name...), `"}}`...)
+		case m.name == modeColumn:
+			dst = textValue(row.mode).appendJSON(dst)
+		default:
+			dst = value{kind: kindDecimal, number: row.counter}.appendJSON(dst)
+		}
+	}
+	return append(dst, '}')
+}
+
+func (p *projection) appendExpanded(dst []byte, m *member, row record, uri []byte) []byte {
+	related := m.link.follow(p.table.schema, &row, m.expanded.table).from(0)
+	if m.link.ToOne {
+		for _, child := range related {
+			return m.expanded.appendRow(dst, &child)
+		}
+		return append(dst, "null"...)
+	}
+	dst = append(dst, `{"results":[`...)
+	var count int64
+	for _, child := range related {
+		if count == p.innerPageSize {
+			next := string(uri) + "/" + m.name + "?" + m.expanded.options() + "$skiptoken=" + strconv.FormatInt(count, 10)
+			return append(dst, `],"__next":"`+next+`"}`...)
+		}
+		if count++; count > 1 {
+			dst = append(dst, ',')
+		}
+		dst = m.expanded.appendRow(dst, &child)
+	}
+	return append(dst, "]}"...)
+}
+
+// options returns the start of a query that asks for further rows of the same shape.
+func (p *projection) options() string {
+	if paths := p.expandedPaths(""); paths != nil {
+		return "$expand=" + strings.Join(paths, ",") + "&"
+	}
+	return ""
+}
+
+func (p *projection) expandedPaths(parent string) (paths []string) {
+	for _, m := range p.members {
+		if m.expanded != nil {
+			paths = append(append(paths, parent+m.name), m.expanded.expandedPaths(parent+m.name+"/")...)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,189 @@
+package odpsim
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"time"
+)
+
+// Switches choose among behaviours that differ between SAP releases or that nobody has documented. The zero value is
+// the most benign system. The tags give each switch's name and meaning in text; the first choice is the zero value.
+type Switches struct {
+	ReplayIncludesNewer bool `name:"replay-includes-newer" help:"an old token gives all changes until now, not only those up to its successor"`
+	ReplayRepages       bool `name:"replay-repages" help:"a replayed delta has other page boundaries"`
+	ReplayReorders      bool `name:"replay-reorders" help:"a replayed delta has its keys in another order"`
+
+	ConfirmOnUse       bool          `name:"confirm-on-use" help:"a delta is confirmed when the next token is used, not on delivery"`
+	Retention          time.Duration `name:"retention" help:"how long confirmed deltas and staged pages are kept; 24h if 0"`
+	CleanupTakesLatest bool          `name:"cleanup-takes-latest" help:"a cleanup on demand also removes the newest token"`
+
+	NoDeltaLink            bool          `name:"no-delta-link" help:"no response has a delta link"`
+	NoDeltaLinkAfterPaging bool          `name:"no-delta-link-after-paging" help:"a load or delta of several pages ends without a delta link"`
+	NoDeltaLinkOnReinit    bool          `name:"no-delta-link-on-reinit" help:"a tracked load over a live subscription ends without a delta link"`
+	DeltaLink              DeltaLinkForm `name:"delta-link" choices:"plain|ampersand|two-question-marks" help:"what precedes !deltatoken in a delta link"`
+	Links                  LinkForm      `name:"links" choices:"absolute|relative|wrong-host" help:"the form of next and delta links"`
+	Echo                   Echo          `name:"echo" choices:"every|first|last" help:"the pages that carry Preference-Applied"`
+
+	EmptyDeltaKeepsToken bool           `name:"empty-delta-keeps-token" help:"an empty delta returns the same token"`
+	Reread               Reread         `name:"reread" choices:"identical|refused|shifted" help:"a next link read again: the same rows, RSODP_ODATA/012, or a load in a new order"`
+	ConcurrentOpen       ConcurrentOpen `name:"concurrent-open" choices:"allowed|once-per-subscription|once-per-source" help:"when a second extraction at once gets RSODP_ODATA/013"`
+	ExpiredIs500         bool           `name:"expired-is-500" help:"an expired token or link gives 500, not 400"`
+
+	SecondInit     SecondInit    `name:"second-init" choices:"resets|keeps-position|resets-keeping-list" help:"what a tracked load does to a live subscription"`
+	TerminateDelay time.Duration `name:"terminate-delay" help:"how long a terminated subscription is still reported, with its tokens"`
+	StaleLinks     time.Duration `name:"stale-links" help:"how much longer DeltaLinksOf lists its tokens"`
+
+	PageSizeCap          int  `name:"page-size-cap" help:"the largest page that ODP grants; 50000 on unpatched systems"`
+	DeltasIgnorePageSize bool `name:"deltas-ignore-page-size" help:"a delta comes in one response"`
+	IgnorePageSize       bool `name:"ignore-page-size" help:"every ODP read comes in one response"`
+	TrailingEmptyPage    bool `name:"trailing-empty-page" help:"a full last page is followed by an empty one"`
+
+	BlankInitRows bool          `name:"blank-init-rows" help:"rows of a tracked load carry blank and 0, not C and 1"`
+	AllColumnKeys bool          `name:"all-column-keys" help:"every ODP source declares all its columns as its key"`
+	FunctionNames FunctionNames `name:"function-names" choices:"full|truncated|abbreviated" help:"cut at 40 characters; abbreviated also uses TDeltFor"`
+
+	NoDeltaLinksOf  bool  `name:"no-delta-links-of" help:"services lack DeltaLinksOf"`
+	NoFunctions     bool  `name:"no-functions" help:"services lack SubscribedTo and TerminateDeltasFor"`
+	LinksPageSize   int   `name:"links-page-size" help:"DeltaLinksOf comes in pages of this size"`
+	NoCount         bool  `name:"no-count" help:"/$count gives 501"`
+	NoInlineCount   bool  `name:"no-inline-count" help:"$inlinecount is ignored"`
+	NoODPSkip       bool  `name:"no-odp-skip" help:"$skip on an ODP source gives 400"`
+	OpenRanges      bool  `name:"open-ranges" help:"ODP takes ge without le, and le without ge"`
+	NullsCompareLow bool  `name:"nulls-compare-low" help:"in gt, ge, lt and le, null is the lowest value rather than no match"`
+	Order           Order `name:"order" choices:"inserted|key|scrambled" help:"the order of rows without $orderby"`
+
+	ServerPageSize int  `name:"server-page-size" help:"plain sets come in pages of this size, with __next"`
+	SilentPageCap  int  `name:"silent-page-cap" help:"plain sets end after this many rows, without __next"`
+	InnerPageSize  int  `name:"inner-page-size" help:"expanded collections come in pages of this size"`
+	BareArray      bool `name:"bare-array" help:"plain sets come as an array directly under d"`
+	IgnoreSkip     bool `name:"ignore-skip" help:"plain sets ignore $skip"`
+	IgnoreTop      bool `name:"ignore-top" help:"plain sets ignore $top"`
+	IgnoreFilter   bool `name:"ignore-filter" help:"plain sets ignore $filter"`
+	IgnoreOrderBy  bool `name:"ignore-orderby" help:"plain sets ignore $orderby"`
+
+	NoGzip        bool `name:"no-gzip" help:"responses are never compressed"`
+	XMLErrors     bool `name:"xml-errors" help:"errors come as XML even if JSON was asked for"`
+	NegotiateOnly bool `name:"negotiate-only" help:"a 401 offers only Negotiate, although Basic works"`
+}
+
+// DeltaLinkForm is what precedes the token in a delta link.
+type DeltaLinkForm int
+
+// The forms of a delta link.
+const (
+	DeltaLinkPlain            DeltaLinkForm = iota // Set?!deltatoken=
+	DeltaLinkAmpersand                             // Set?&!deltatoken=
+	DeltaLinkTwoQuestionMarks                      // Set?sap-client=100?!deltatoken=
+)
+
+// LinkForm is how a link starts.
+type LinkForm int
+
+// The forms of a link.
+const (
+	LinksAbsolute  LinkForm = iota
+	LinksRelative           // to the service's root
+	LinksWrongHost          // an internal name that never resolves
+)
+
+// Echo selects the pages that carry Preference-Applied.
+type Echo int
+
+// The choices of Echo.
+const (
+	EchoEveryPage Echo = iota
+	EchoFirstPage
+	EchoLastPage
+)
+
+// Reread is what an ODP next link gives the second time.
+type Reread int
+
+// The choices of Reread.
+const (
+	RereadIdentical Reread = iota
+	RereadRefused          // RSODP_ODATA/012
+	RereadShifted          // a load is put in a new order, so that rows repeat and others go missing
+)
+
+// ConcurrentOpen limits the extractions that can be opened at once. An opening lasts as long as [Capacity] says.
+type ConcurrentOpen int
+
+// The choices of ConcurrentOpen.
+const (
+	OpenFreely              ConcurrentOpen = iota
+	OpenOncePerSubscription                // among tracked loads and deltas
+	OpenOncePerSource                      // among all reads
+)
+
+// SecondInit is what a tracked load does to a live subscription.
+type SecondInit int
+
+// The choices of SecondInit.
+const (
+	InitResets            SecondInit = iota // a new init token replaces all others
+	InitKeepsPosition                       // all rows come again, and the tokens stay as they are
+	InitResetsKeepingList                   // the old tokens stay listed before the new one, but are dead
+)
+
+// FunctionNames is how the subscription functions are named.
+type FunctionNames int
+
+// The choices of FunctionNames.
+const (
+	NamesFull        FunctionNames = iota
+	NamesTruncated                 // cut at 40 characters, and numbered if they then collide
+	NamesAbbreviated               // likewise, but TDeltFor<ODP> terminates
+)
+
+// Order is the order of rows that were not asked for in any.
+type Order int
+
+// The choices of Order.
+const (
+	OrderInserted  Order = iota // by row number, which for most generated rows is key order
+	OrderByKey                  // inserted rows too
+	OrderScrambled              // unrelated to the key
+)
+
+func (s Switches) retention() time.Duration { return cmp.Or(s.Retention, 24*time.Hour) }
+
+// Switches returns the switches in force.
+func (s *Server) Switches() Switches {
+	defer s.lock()()
+	return s.switches
+}
+
+// SetSwitches replaces the switches, for requests from now on.
+func (s *Server) SetSwitches(switches Switches) {
+	defer s.lock()()
+	shape := func(s Switches) [4]any {
+		return [4]any{s.AllColumnKeys, s.FunctionNames, s.NoDeltaLinksOf, s.NoFunctions}
+	}
+	if shape(s.switches) != shape(switches) {
+		for _, v := range s.services {
+			v.touch()
+		}
+	}
+	s.switches = switches
+}
+
+// RandomSwitches draws a system that ODP's documentation and captures leave possible. It has its helpers, and its plain
+// sets obey their options. Mind that AllColumnKeys, drawn one time in eight, makes every ODP source keyless.
+func RandomSwitches(r *rand.Rand) Switches {
+	oneIn := func(n int) bool { return r.IntN(n) == 0 }
+	maybe := func(limit int) int { return r.IntN(2) * (limit/4 + r.IntN(limit)) }
+	return Switches{
+		ReplayIncludesNewer: oneIn(2), ReplayRepages: oneIn(2), ReplayReorders: oneIn(2), ConfirmOnUse: oneIn(2),
+		NoDeltaLinkAfterPaging: oneIn(3), NoDeltaLinkOnReinit: oneIn(2), NoDeltaLink: oneIn(8),
+		DeltaLink: DeltaLinkForm(r.IntN(3)), Links: LinkForm(r.IntN(3)), Echo: Echo(r.IntN(3)),
+		EmptyDeltaKeepsToken: oneIn(2), Reread: Reread(r.IntN(3)), ConcurrentOpen: ConcurrentOpen(r.IntN(3)),
+		ExpiredIs500: oneIn(2), SecondInit: SecondInit(r.IntN(3)),
+		TerminateDelay: time.Duration(maybe(200)) * time.Millisecond, StaleLinks: time.Duration(maybe(200)) * time.Millisecond,
+		PageSizeCap: maybe(200), DeltasIgnorePageSize: oneIn(2), TrailingEmptyPage: oneIn(3),
+		BlankInitRows: oneIn(2), AllColumnKeys: oneIn(8), FunctionNames: FunctionNames(r.IntN(3)),
+		LinksPageSize: maybe(100), NoCount: oneIn(4), NoInlineCount: oneIn(4), NoODPSkip: oneIn(4),
+		NullsCompareLow: oneIn(2), Order: Order(r.IntN(3)), ServerPageSize: maybe(200), InnerPageSize: maybe(4),
+		NoGzip: oneIn(2), XMLErrors: oneIn(4), NegotiateOnly: oneIn(4),
+	}
+}
