@@ -42,7 +42,7 @@ type barContent struct {
 
 func newBars(terminal io.Writer) *bars {
 	b := &bars{terminal: terminal, redraws: make(chan any), closed: make(chan any)}
-	b.progress = mpb.New(mpb.WithOutput(terminal), mpb.WithManualRefresh(b.redraws), mpb.WithShutdownNotifier(b.closed))
+	b.progress = mpb.New(mpb.WithOutput(terminal), mpb.ForceTTY(), mpb.WithManualRefresh(b.redraws), mpb.WithShutdownNotifier(b.closed))
 	return b
 }
 

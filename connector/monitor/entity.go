@@ -105,7 +105,10 @@ func (e *Entity) Failed(failure *offsets.Failure) {
 
 func (e *Entity) loadRows() int64 { return max(committedRows(e.checkpoint.Load), e.fetchedInLoad) }
 
-func loading(checkpoint *offsets.Checkpoint) bool { return checkpoint != nil && checkpoint.Load != nil }
+// loading reports whether a load is under way, and not only asked for.
+func loading(checkpoint *offsets.Checkpoint) bool {
+	return checkpoint != nil && checkpoint.Load != nil && !checkpoint.Load.StartedAt.IsZero()
+}
 
 func sameLoad(a, b *offsets.Checkpoint) bool {
 	return loading(a) && loading(b) && a.Load.StartedAt.Equal(b.Load.StartedAt) && a.Load.Reconciling == b.Load.Reconciling

@@ -60,7 +60,7 @@ func NewEntityStatus(name string, checkpoint *offsets.Checkpoint, now time.Time)
 	if definition := checkpoint.Definition; definition != nil {
 		status.Source, status.Topic, status.Mode = definition.Source, definition.Topic, definition.Mode
 	}
-	if checkpoint.Load != nil {
+	if loading(checkpoint) {
 		status.Load = newLoadStatus(checkpoint.Load, checkpoint.WrittenAt)
 		status.estimate()
 	}

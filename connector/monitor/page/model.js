@@ -41,7 +41,7 @@ export const byUrgency = (entities) =>
 
 /** @param {Entity} entity @param {string} filter @returns {boolean} whether it has every word of the filter */
 export function matches(entity, filter) {
-  const text = [entity.name, condition(entity), entity.state, entity.source, entity.topic, entity.owner, entity.failure?.code]
+  const text = [entity.name, condition(entity), entity.source, entity.topic, entity.owner, entity.failure?.code]
     .join(" ").toLowerCase();
   return filter.toLowerCase().split(/\s+/).every((word) => text.includes(word));
 }

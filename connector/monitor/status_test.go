@@ -1,0 +1,185 @@
+package monitor_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/connector/monitor"
+	"github.com/odp-kafka/odp-kafka/offsets"
+)
+
+func TestStatusFromACheckpointAlone(t *testing.T) {
+	start := time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
+	underWay := &offsets.Checkpoint{
+		Phase: offsets.PhaseLoading, Seq: 3000, Owner: "pod-1", WrittenAt: start.Add(time.Minute), StaleAt: start.Add(time.Hour),
+		Definition: &offsets.Definition{Source: "SRV/Set", Topic: "sap.orders", Mode: "table", User: "EXTRACTOR"},
+		Load: &offsets.Load{Kind: offsets.FirstLoad, StartedAt: start, Expected: 9000, Ranges: []offsets.Range{
+			{Label: "A to M", Rows: 1000, Done: true}, {Label: "N to Z", Rows: 2000, Cursor: json.RawMessage(`"next"`)},
+		}},
+	}
+	for want, checkpoint := range map[string]*offsets.Checkpoint{
+		`{"name":"orders","state":"new","phase":"new","stopped":false,"stale":false,"records":0}`: nil,
+
+		`{"name":"orders","state":"paused","phase":"loading","stopped":false,"stale":false,"records":0}`: {
+			Phase: offsets.PhaseLoading, Paused: true, Load: &offsets.Load{Kind: offsets.Reload},
+		},
+
+		`{"name":"orders","state":"loading","phase":"loading","stopped":false,"stale":false,"owner":"pod-1","source":"SRV/Set",` +
+			`"topic":"sap.orders","mode":"table","records":3000,"stale_at":"2026-03-01T11:00:00Z","load":{"kind":"first",` +
+			`"started_at":"2026-03-01T10:00:00Z","rows":3000,"expected":9000,"rows_per_second":50,"seconds_left":120,` +
+			`"ranges":[{"label":"A to M","rows":1000,"done":true},{"label":"N to Z","rows":2000}]}}`: underWay,
+	} {
+		got, err := json.Marshal(monitor.NewEntityStatus("orders", checkpoint, start.Add(2*time.Minute)))
+		if err != nil || string(got) != want {
+			t.Errorf("got  %s, %v\nwant %s", got, err, want)
+		}
+	}
+	if underWay.Load.Ranges[1].Cursor == nil {
+		t.Error("the checkpoint lost its cursor")
+	}
+}
+
+func TestNoTimeLeftIsPromisedWithoutGrounds(t *testing.T) {
+	start := time.Now().Add(-time.Minute)
+	for name, checkpoint := range map[string]*offsets.Checkpoint{
+		"no count": loading(start, 500, 0), "past the count": loading(start, 500, 400), "no rows": loading(start, 0, 900),
+		"paused": with(loading(start, 500, 900), paused), "stopped": with(loading(start, 500, 900), stopped),
+		"retrying": with(loading(start, 500, 900), retrying), "stale": with(loading(start, 500, 900), overdue),
+	} {
+		if left := monitor.NewEntityStatus("orders", checkpoint, time.Now()).Load.SecondsLeft; left != 0 {
+			t.Errorf("%s: %d seconds left", name, left)
+		}
+	}
+}
+
+func TestAResumedLoadIsTimedByItsRecentPages(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		board, yesterday := newBoard("orders"), time.Now().Add(-24*time.Hour)
+		rows := int64(1_000_000)
+		for _, perSecond := range []int64{5000, 200} {
+			for range 40 {
+				time.Sleep(time.Second)
+				rows += perSecond
+				board.Entity("orders").Observe(loading(yesterday, rows, 1_220_000))
+			}
+		}
+		if load := firstEntity(t, board).Load; load.RowsPerSecond != 200 || load.SecondsLeft != 60 {
+			t.Errorf("got %+v, want 200 rows a second and 60 seconds left", load)
+		}
+		time.Sleep(10 * time.Minute)
+		if rate := firstEntity(t, board).Load.RowsPerSecond; rate > 20 {
+			t.Errorf("a load that has stalled still shows %v rows a second", rate)
+		}
+	})
+}
+
+func TestAReconcilingLoadAdvancesWithoutCommits(t *testing.T) {
+	board := newBoard("orders")
+	orders := board.Entity("orders")
+	orders.Fetched(77, time.Second)
+	orders.Observe(with(loading(time.Now(), 0, 9000), func(c *offsets.Checkpoint) { c.Load.Reconciling = true }))
+	orders.Fetched(1000, time.Second)
+	orders.Fetched(1500, time.Second)
+	if rows := firstEntity(t, board).Load.Rows; rows != 2500 {
+		t.Errorf("got %d rows, want 2500", rows)
+	}
+	orders.Failed(&offsets.Failure{Code: "sap-unavailable"})
+	orders.Fetched(1000, time.Second)
+	if rows := firstEntity(t, board).Load.Rows; rows != 1000 {
+		t.Errorf("after starting over got %d rows, want 1000", rows)
+	}
+}
+
+func TestHistoryCountsEachRecordOnceAndForgets(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		board := newBoard("orders")
+		orders := board.Entity("orders")
+		orders.Observe(streaming(1_000_000))
+		time.Sleep(time.Second)
+		first := streaming(1_000_010)
+		time.Sleep(time.Second)
+		second := streaming(1_000_030)
+		for _, committedThenReadBack := range []*offsets.Checkpoint{first, second, first, second} {
+			orders.Observe(committedThenReadBack)
+		}
+		time.Sleep(10 * time.Second)
+		orders.Observe(streaming(1_000_037))
+		for _, step := range []struct {
+			after time.Duration
+			want  []int64
+		}{{0, []int64{30, 0}}, {10 * time.Second, []int64{30, 0, 7, 0}}, {15 * time.Minute, nil}} {
+			time.Sleep(step.after)
+			if got := firstEntity(t, board).History; !slices.Equal(got, step.want) {
+				t.Errorf("got %v, want %v", got, step.want)
+			}
+		}
+		for seq := range int64(3600) {
+			orders.Observe(streaming(seq))
+			time.Sleep(time.Second)
+		}
+		if got := firstEntity(t, board).History; !slices.Equal(got, slices.Repeat([]int64{5}, 180)) {
+			t.Errorf("after an hour at one record a second got %v", got)
+		}
+	})
+}
+
+func TestOnlyTheLatestBatchesAreKept(t *testing.T) {
+	board := newBoard("orders")
+	for seq := range int64(25) {
+		for range 2 {
+			board.Entity("orders").Batch(offsets.Batch{Event: offsets.Delta, LastSeq: seq})
+		}
+	}
+	var got []int64
+	for _, batch := range firstEntity(t, board).Batches {
+		got = append(got, batch.LastSeq)
+	}
+	if want := []int64{24, 23, 22, 21, 20, 19, 18, 17, 16, 15}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAFailureThatKafkaLacksIsShownWhileItLasts(t *testing.T) {
+	for name, end := range map[string]func(*monitor.Entity){
+		"cleared":     func(e *monitor.Entity) { e.Failed(nil) },
+		"handed over": func(e *monitor.Entity) { e.SetOwned(false) },
+	} {
+		board := newBoard("orders")
+		orders := board.Entity("orders")
+		orders.Observe(streaming(5))
+		orders.Failed(&offsets.Failure{Code: "kafka-refused", Stopped: true})
+		if got := firstEntity(t, board); got.State != "stopped" || got.Failure.Code != "kafka-refused" || got.Records != 5 {
+			t.Errorf("got %+v", got)
+		}
+		end(orders)
+		if got := firstEntity(t, board); got.State != "streaming" || got.Failure != nil {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestConcurrentReportsAllCount(t *testing.T) {
+	board := newBoard("orders")
+	var workers sync.WaitGroup
+	for range 4 {
+		workers.Go(func() {
+			for seq := range int64(25) {
+				for _, entity := range []*monitor.Entity{board.Entity("orders"), board.Entity("removed")} {
+					entity.Observe(loading(time.Now(), seq, 0))
+					entity.Fetched(3, time.Second)
+					entity.Batch(offsets.Batch{LastSeq: seq})
+				}
+				request(board, http.MethodGet, "/status")
+			}
+		})
+	}
+	workers.Wait()
+	expectSamples(t, board, "odp_kafka_sap_(rows_total|page_seconds_count)",
+		`odp_kafka_sap_page_seconds_count{connector="sap",entity="orders"} 100`,
+		`odp_kafka_sap_rows_total{connector="sap",entity="orders"} 300`)
+}
