@@ -3,6 +3,7 @@ package odp
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,6 +15,8 @@ const (
 	gatewayRoot = "/sap/opu/odata"
 	sapRoot     = gatewayRoot + "/sap"
 )
+
+var gatewayInPath = regexp.MustCompile("(?i)" + gatewayRoot + "/")
 
 // Path addresses rows. Both parts are plain text, without percent-encoding.
 type Path struct {

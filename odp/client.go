@@ -1,0 +1,151 @@
+package odp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	defaultTimeout     = 10 * time.Minute
+	defaultMaxRequests = 16
+	connectTimeout     = 30 * time.Second
+	readBufferBytes    = 64 << 10
+)
+
+// Client talks to one SAP system as one user. It is safe for concurrent use.
+type Client struct {
+	options Options
+	origin  *url.URL
+	// prefix is the escaped path that a proxy puts before Gateway's own.
+	prefix string
+
+	pooled *http.Client
+	// once sends requests with effects. net/http repeats a GET when a reused connection drops, so it reuses none.
+	once  *http.Client
+	slots *slots
+	logon logon
+
+	mu       sync.Mutex
+	metadata map[string]*metadataCache
+}
+
+// NewClient checks the options and sends nothing.
+func NewClient(options Options) (*Client, error) {
+	options.Timeout = cmp.Or(max(options.Timeout, 0), defaultTimeout)
+	options.MaxRequests = cmp.Or(max(options.MaxRequests, 0), defaultMaxRequests)
+	options.UserAgent = cmp.Or(options.UserAgent, "odp-kafka")
+	origin, prefix, err := parseBase(options.URL)
+	if err != nil {
+		return nil, err
+	}
+	jar, err := cookiejar.New(nil)
+	if err != nil {
+		return nil, err
+	}
+	transport := newTransport(options)
+	unpooled := transport.Clone()
+	unpooled.DisableKeepAlives = true
+	c := &Client{
+		options:  options,
+		origin:   origin,
+		prefix:   prefix,
+		once:     &http.Client{Transport: unpooled, Jar: jar, CheckRedirect: stayPut},
+		slots:    &slots{limit: options.MaxRequests},
+		logon:    newLogon(options, unpooled),
+		metadata: map[string]*metadataCache{},
+	}
+	c.pooled = &http.Client{Transport: transport, Jar: jar, CheckRedirect: c.checkRedirect}
+	return c, nil
+}
+
+// parseBase never repeats the address in an error, since it may hold a password.
+func parseBase(address string) (origin *url.URL, prefix string, err error) {
+	base, err := url.Parse(strings.TrimSpace(address))
+	switch {
+	case err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "":
+		return nil, "", errors.New("the SAP URL must look like https://host:port")
+	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
+		return nil, "", errors.New("the SAP URL must hold no user, password or query: they have settings of their own")
+	}
+	path := strings.TrimRight(base.EscapedPath(), "/")
+	prefix = path[:max(len(path)-len(sapRoot), 0)]
+	if path != "" && !strings.EqualFold(path[len(prefix):], sapRoot) {
+		return nil, "", errors.New("the SAP URL must have no path, or one that ends in " + sapRoot + "; the service belongs in SOURCE")
+	}
+	return &url.URL{Scheme: base.Scheme, Host: base.Host}, prefix, nil
+}
+
+// newTransport speaks HTTP/1.1 alone: HTTP/2 has retries of its own, and would put all pages on one connection.
+func newTransport(options Options) *http.Transport {
+	protocols := &http.Protocols{}
+	protocols.SetHTTP1(true)
+	tlsConfig := options.TLS.Clone()
+	if tlsConfig != nil {
+		tlsConfig.NextProtos = nil
+	}
+	return &http.Transport{
+		Protocols:              protocols,
+		Proxy:                  http.ProxyFromEnvironment,
+		OnProxyConnectResponse: checkTunnel,
+		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:        tlsConfig,
+		TLSHandshakeTimeout:    connectTimeout,
+		DisableCompression:     true, // body.go has a faster reader
+		MaxIdleConnsPerHost:    options.MaxRequests,
+		IdleConnTimeout:        90 * time.Second,
+		ReadBufferSize:         readBufferBytes,
+		MaxResponseHeaderBytes: 1 << 20,
+	}
+}
+
+// checkTunnel keeps a proxy's refusal from passing for an outage.
+func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, answer *http.Response) error {
+	if status := answer.StatusCode; status == http.StatusProxyAuthRequired || status == http.StatusForbidden {
+		return errorf(Refused, "the proxy refused the connection with HTTP %d; check HTTPS_PROXY and NO_PROXY", status)
+	}
+	return nil
+}
+
+func newLogon(options Options, transport http.RoundTripper) logon {
+	switch {
+	case options.OAuth != nil:
+		tokens := &http.Client{Transport: transport, CheckRedirect: stayPut, Timeout: options.Timeout}
+		return &oauthLogon{options: *options.OAuth, http: tokens, fetching: semaphore.NewWeighted(1)}
+	case options.User != "" && options.Password != nil:
+		return &passwordLogon{user: options.User, read: options.Password}
+	}
+	return certificateLogon{}
+}
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.pooled.CloseIdleConnections() }
+
+// RetryLogon lets a rejected password or client secret be tried once more.
+func (c *Client) RetryLogon() { c.logon.forgetRejection() }
+
+// address puts a reference that is relative to a service on the configured origin.
+func (c *Client) address(service string, ref reference) string {
+	if !strings.HasPrefix(service, "/") {
+		service = sapRoot + "/" + service
+	}
+	root := escape(service, "/;=,")
+	if !hasPrefixFold(root, c.prefix+"/") || hasPrefixFold(root, gatewayRoot+"/") {
+		root = c.prefix + root
+	}
+	return c.origin.String() + root + "/" + c.inSession(ref).String()
+}
+
+// inSession adds the configured client and language.
+func (c *Client) inSession(ref reference) reference {
+	return ref.with("sap-client", c.options.Client).with("sap-language", c.options.Language)
+}

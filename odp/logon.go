@@ -1,0 +1,174 @@
+package odp
+
+import (
+	"context"
+	"encoding/base64"
+	"sync"
+	"time"
+)
+
+// A ticket lets one request log on.
+type ticket struct {
+	// authorization is the header's value, or empty where the client certificate logs on.
+	authorization string
+	secrets       secrets
+	// settle must be called once with the request's outcome, nil for success, and returns the error to report.
+	settle func(outcome error) error
+}
+
+// A logon hands out tickets.
+type logon interface {
+	ticket(ctx context.Context) (ticket, error)
+	forgetRejection()
+}
+
+type certificateLogon struct{}
+
+func (certificateLogon) ticket(context.Context) (ticket, error) {
+	return ticket{settle: func(outcome error) error { return outcome }}, nil
+}
+
+func (certificateLogon) forgetRejection() {}
+
+const (
+	// A password is in doubt again after this long without a request in progress.
+	doubtAfterIdle = time.Second
+	// SAP rejects a password before it does any work, so a trial that lasts this long has very likely passed.
+	trialPatience = time.Second
+)
+
+// passwordLogon keeps SAP from locking the user, which it does after about five wrong passwords. While a password is
+// in doubt, one request tries it and the others wait for the outcome. A rejected one is not sent again.
+type passwordLogon struct {
+	user string
+	read func() (string, error)
+
+	mu      sync.Mutex
+	current *password
+}
+
+type password struct {
+	text      string
+	accepted  bool // at any time
+	rejection error
+	running   int
+	// trustedUntil counts only while nothing is running.
+	trustedUntil time.Time
+	doubted      bool
+	// trial is closed when the request that tries the password is settled; nil if there is none.
+	trial chan struct{}
+}
+
+func (l *passwordLogon) ticket(ctx context.Context) (ticket, error) {
+	for {
+		granted, trial, err := l.admit()
+		if trial == nil {
+			return granted, err
+		}
+		select {
+		case <-trial:
+		case <-ctx.Done():
+			return ticket{}, ctx.Err()
+		}
+	}
+}
+
+// admit returns a ticket, or a trial to wait for, or an error.
+func (l *passwordLogon) admit() (ticket, <-chan struct{}, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text, err := l.read() // under the lock, or a slow reader could bring back a replaced password
+	if err != nil {
+		return ticket{}, nil, errorf(Unavailable, "read the password: %v", err)
+	}
+	if l.current == nil || l.current.text != text {
+		l.current = &password{text: text}
+	}
+	p := l.current
+	if p.rejection != nil {
+		return ticket{}, nil, p.rejection
+	}
+	if p.trial != nil {
+		return ticket{}, p.trial, nil
+	}
+	var trial chan struct{}
+	if !p.accepted || p.doubted || p.running == 0 && time.Now().After(p.trustedUntil) {
+		trial = l.startTrial(p)
+	}
+	p.running++
+	encoded := base64.StdEncoding.EncodeToString([]byte(l.user + ":" + text))
+	settle := func(outcome error) error {
+		l.settle(p, trial, outcome)
+		return outcome
+	}
+	return ticket{"Basic " + encoded, secrets{encoded, text}, settle}, nil, nil
+}
+
+func (l *passwordLogon) startTrial(p *password) chan struct{} {
+	trial := make(chan struct{})
+	p.trial, p.doubted = trial, false
+	if p.accepted {
+		// A delta can take minutes, which must not hold up the others.
+		time.AfterFunc(trialPatience, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			p.endTrial(trial)
+		})
+	}
+	return trial
+}
+
+func (p *password) endTrial(trial chan struct{}) {
+	if trial != nil && p.trial == trial {
+		p.trial = nil
+		close(trial)
+	}
+}
+
+func (l *passwordLogon) settle(p *password, trial chan struct{}, outcome error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p.running--
+	switch verdictOf(outcome) {
+	case accepted:
+		p.accepted, p.doubted, p.trustedUntil = true, false, time.Now().Add(doubtAfterIdle)
+	case rejected:
+		p.rejection = outcome
+	case untried:
+		p.doubted = true
+	}
+	p.endTrial(trial)
+}
+
+func (l *passwordLogon) forgetRejection() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current != nil && l.current.rejection != nil {
+		l.current = nil
+	}
+}
+
+type verdict int
+
+const (
+	untried verdict = iota
+	accepted
+	rejected
+)
+
+// verdictOf tells what a request's outcome shows about its credential. Only the application writes error codes, and
+// only a logon reaches it. A Logon error without a status is about TLS, before any credential was sent.
+func verdictOf(outcome error) verdict {
+	e, _ := outcome.(*Error) //nolint:errorlint // outcomes are never wrapped
+	switch {
+	case outcome == nil:
+		return accepted
+	case e == nil:
+		return untried
+	case e.Kind == Logon && e.Status != 0:
+		return rejected
+	case e.Code != "":
+		return accepted
+	}
+	return untried
+}
