@@ -129,6 +129,7 @@ func (s *Stack) RefuseSchemas(subject string) (allow func()) {
 		s.check(s.Registry.SetCompatibility(s.t.Context(), sr.SetCompatibility{Level: level}, subject)[0].Err)
 	}
 	if _, err := s.Registry.SubjectVersions(s.t.Context(), subject); err == nil {
+		setLevel(sr.CompatBackward) // to Apicurio NONE means deleting a rule, which must exist
 		setLevel(sr.CompatNone)
 	}
 	_, err := s.Registry.RegisterSchema(s.t.Context(), subject, sr.Schema{Schema: `{"type":"fixed","name":"Alien","size":1}`}, -1, -1)

@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/linkedin/goavro/v2"
+
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
 )
 
 // Row is a decoded Avro record without union wrappers. Its values are nil, string, bool, []byte, int32, int64, float32,
 // float64, [Decimal], time.Time in UTC (dates too), time.Duration (times of day), Row and []any.
-type Row map[string]any
+type Row = odpsim.Row
 
 // Decimal is an exact number, with as many fraction digits as its schema's scale.
 type Decimal string

@@ -1,6 +1,15 @@
 // Package harness drives the built odp-kafka binary as a black box, and reads what it published with libraries and
 // code that the connector does not use.
 //
+//	s := harness.New(t)
+//	orders := s.Add(odpsim.OrderItems(1000), "PAGE_SIZE=100")
+//	connector := s.Start("run")
+//	s.AwaitPhase("orders", "streaming")
+//	orders.Churn(random, 50)
+//	connector.Kill()
+//	s.Start("run")
+//	s.AwaitTable(orders)
+//
 // A package that uses it calls [Main] from its TestMain. These variables choose where the tests run:
 //
 //	ODP_KAFKA_TEST_BROKERS, ODP_KAFKA_TEST_REGISTRY  a real broker and registry, without TLS or a logon
@@ -26,6 +35,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
+
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
 )
 
 // Stack is one test's share of a broker and a registry, and the settings of the processes that it starts.
@@ -41,6 +52,8 @@ type Stack struct {
 	// FakeKafka and FakeRegistry are nil on real services.
 	FakeKafka    *kfake.Cluster
 	FakeRegistry *srfake.Registry
+	// SAP is nil until Simulate or Add is called.
+	SAP *odpsim.Server
 
 	t             testing.TB
 	env           environment
