@@ -1,0 +1,120 @@
+package avro
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math/bits"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const (
+	jsonSpace = " \t\r\n"
+
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+// at returns 0, which is never valid JSON, past the end of the window.
+func (e *Encoder) at(pos int) byte {
+	if uint(pos) < uint(len(e.in)) {
+		return e.in[pos]
+	}
+	return 0
+}
+
+func (e *Encoder) skipSpace(pos int) int {
+	for uint(pos) < uint(len(e.in)) {
+		if c := e.in[pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			break
+		}
+		pos++
+	}
+	return pos
+}
+
+// skipValue passes any well-formed value.
+func (e *Encoder) skipValue(pos int) int {
+	e.json.ResetBytes(e.in[pos:])
+	raw, err := e.json.Raw()
+	if err != nil {
+		return e.fail()
+	}
+	return pos + len(raw)
+}
+
+// stops sets the high bit of the first byte in word that is a quote, a backslash or a control character, and of none before it.
+func stops(word uint64) uint64 {
+	// Flipping bit 1 turns the quote into 0x20 and keeps control characters below it, so one comparison finds both.
+	return ((word ^ lowBits*2 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
+}
+
+// plainRun returns the end of the bytes from pos on that stand for themselves in a string, and whether all are ASCII.
+func plainRun(in []byte, pos int) (end int, ascii bool) {
+	var seen uint64
+	for ; pos+8 <= len(in); pos += 8 {
+		word := binary.LittleEndian.Uint64(in[pos:])
+		if stop := stops(word); stop != 0 {
+			return pos + bits.TrailingZeros64(stop)/8, (seen|word&(stop^(stop-1)))&highBits == 0
+		}
+		seen |= word
+	}
+	for ; pos < len(in) && in[pos] >= ' ' && in[pos] != '"' && in[pos] != '\\'; pos++ {
+		seen |= uint64(in[pos])
+	}
+	return pos, seen&highBits == 0
+}
+
+// readString reads the string that opens at pos, and reports whether it is valid Unicode. The text lasts until the
+// scratch buffer's next use.
+func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
+	end, ascii := plainRun(e.in, pos+1)
+	if e.at(end) == '"' {
+		text = e.in[pos+1 : end]
+		return text, end + 1, ascii || utf8.Valid(text)
+	}
+	for e.at(end) == '\\' {
+		end, _ = plainRun(e.in, end+2)
+	}
+	if e.at(end) != '"' {
+		return nil, e.fail(), true
+	}
+	raw := e.in[pos : end+1]
+	e.json.ResetBytes(raw)
+	text, err := e.json.StrAppend(e.scratch[:0])
+	if err != nil {
+		return nil, e.fail(), true
+	}
+	e.scratch = text
+	// jx passes invalid UTF-8 through, and turns half a surrogate pair into the replacement character.
+	replaced := bytes.Contains(text, []byte(string(utf8.RuneError))) && hasLoneSurrogate(raw)
+	return text, end + 1, !replaced && utf8.Valid(raw)
+}
+
+// hasLoneSurrogate examines a well-formed JSON string.
+func hasLoneSurrogate(raw []byte) bool {
+	const escapeSize = len(`\u0000`)
+	for i := 0; i < len(raw); i++ {
+		if raw[i] != '\\' {
+			continue
+		}
+		if first := escapedUnit(raw[i:]); utf16.IsSurrogate(first) {
+			i += escapeSize
+			if utf16.DecodeRune(first, escapedUnit(raw[i:])) == utf8.RuneError {
+				return true
+			}
+		}
+		i++
+	}
+	return false
+}
+
+// escapedUnit returns the UTF-16 unit of the \u escape that raw starts with, or 0.
+func escapedUnit(raw []byte) rune {
+	var unit [2]byte
+	if digits, escaped := bytes.CutPrefix(raw, []byte(`\u`)); escaped {
+		_, _ = hex.Decode(unit[:], digits[:4]) // jx has checked the digits.
+	}
+	return rune(binary.BigEndian.Uint16(unit[:]))
+}

@@ -1,0 +1,263 @@
+package avro
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/odp-kafka/odp-kafka/odp/edmx"
+)
+
+const (
+	maxDepth     = 16
+	maxMembers   = 50_000
+	maxPrecision = 38
+)
+
+// kind says what becomes of a JSON member.
+type kind uint8
+
+const (
+	kindString kind = iota
+	kindBoolean
+	kindBytes
+	kindInt
+	kindLong
+	kindFloat
+	kindDouble
+	kindDecimal
+	kindDate
+	kindTimestamp
+	kindTime
+	kindRecord
+	kindArray
+
+	// The remaining kinds give no field of their own.
+	kindSkipped
+	kindMode
+	kindCounter
+	kindNextLink
+	kindDeferred
+	kindContext
+)
+
+var kinds = map[edmx.Kind]kind{
+	edmx.String:         kindString,
+	edmx.GUID:           kindString,
+	edmx.Boolean:        kindBoolean,
+	edmx.Binary:         kindBytes,
+	edmx.Byte:           kindInt,
+	edmx.SByte:          kindInt,
+	edmx.Int16:          kindInt,
+	edmx.Int32:          kindInt,
+	edmx.Int64:          kindLong,
+	edmx.Single:         kindFloat,
+	edmx.Double:         kindDouble,
+	edmx.Decimal:        kindDecimal,
+	edmx.DateTime:       kindTimestamp,
+	edmx.DateTimeOffset: kindTimestamp,
+	edmx.Time:           kindTime,
+}
+
+// member is one name that a JSON object may hold.
+type member struct {
+	kind      kind
+	nullable  bool
+	key       bool
+	precision int
+	scale     int
+	// position is the member's place among its record's fields, or unpublished.
+	position int
+
+	name     string
+	field    string
+	path     string
+	property *edmx.Property
+	// record describes the member's value where that is an object: a record, the wrapper around an array, or something skipped.
+	record *record
+	item   *member
+}
+
+const unpublished = -1
+
+// record is the plan for one JSON object. A type used twice gets two, as their selections may differ.
+type record struct {
+	namespace string
+	doc       string
+	members   []*member
+	fields    []*member
+	index     map[string]int
+	// open records have no value to lose, so they may hold undeclared members.
+	open bool
+}
+
+func (r *record) add(m *member, published bool) {
+	if _, declared := r.index[m.name]; declared {
+		return
+	}
+	m.position = unpublished
+	if published {
+		m.position = len(r.fields)
+		r.fields = append(r.fields, m)
+	}
+	if r.index == nil {
+		r.index = map[string]int{}
+	}
+	r.index[m.name] = len(r.members)
+	r.members = append(r.members, m)
+}
+
+func (r *record) find(names []string) []*member {
+	members := make([]*member, len(names))
+	for i, name := range names {
+		members[i] = r.members[r.index[name]]
+	}
+	return members
+}
+
+// OData's own objects are planned like records, because they make up much of a row and that is the fast way past them.
+var (
+	metadataObject = skippedObject(nil, "id", "uri", "type", "etag")
+	deferredObject = skippedObject(skippedObject(nil, "uri"), "__deferred")
+)
+
+func skippedObject(inner *record, names ...string) *record {
+	r := &record{open: true}
+	for _, name := range names {
+		r.add(&member{kind: kindSkipped, name: name, path: name, record: inner}, false)
+	}
+	return r
+}
+
+// addAnnotations adds the members that OData may put beside the declared ones.
+func (r *record) addAnnotations(path string) {
+	r.add(&member{kind: kindSkipped, name: "__metadata", path: join(path, "__metadata"), record: metadataObject}, false)
+	if path != "" {
+		r.add(&member{kind: kindDeferred, name: "__deferred", path: path}, false)
+	}
+}
+
+// planner builds a codec's records, within the limits.
+type planner struct {
+	enclosing []*edmx.Type
+	members   int
+}
+
+func (p *planner) row(set *edmx.EntitySet, top *choice) (*record, error) {
+	root, err := p.record(set.Type, *top, "", "sap."+legalName(set.Name))
+	if err != nil {
+		return nil, err
+	}
+	if set.Label != "" {
+		root.doc = set.Label
+	}
+	root.add(&member{kind: kindContext, name: contextMember, path: contextMember}, false)
+	return root, nil
+}
+
+func (p *planner) record(t *edmx.Type, chosen choice, path, namespace string) (*record, error) {
+	if len(p.enclosing) > maxDepth {
+		return nil, fmt.Errorf("%s is nested deeper than the limit of %d; leave it out with SELECT", path, maxDepth)
+	}
+	if p.members += len(t.Properties) + len(t.Navigations); p.members > maxMembers {
+		return nil, fmt.Errorf("its rows have more than the limit of %d columns, nested ones included", maxMembers)
+	}
+	p.enclosing = append(p.enclosing, t)
+	defer func() { p.enclosing = p.enclosing[:len(p.enclosing)-1] }()
+
+	r := &record{namespace: namespace, doc: t.Label, index: make(map[string]int, len(t.Properties)+len(t.Navigations)+2)}
+	fields := fieldNames(t)
+	for _, property := range t.Properties {
+		m := &member{name: property.Name, field: fields[property.Name], path: join(path, property.Name), property: property}
+		if err := p.addProperty(r, m, chosen.of(m.name)); err != nil {
+			return nil, err
+		}
+	}
+	for _, navigation := range t.Navigations {
+		m := &member{name: navigation.Name, field: fields[navigation.Name], path: join(path, navigation.Name)}
+		if inner := chosen.of(m.name); !inner.expanded {
+			m.kind, m.record = kindSkipped, deferredObject
+			r.add(m, false)
+		} else if err := p.addNested(r, m, navigation.Target, inner, navigation.Many); err != nil {
+			return nil, err
+		}
+	}
+	r.addAnnotations(path)
+	return r, nil
+}
+
+func (p *planner) addProperty(r *record, m *member, chosen choice) error {
+	property := m.property
+	switch {
+	case m.path == edmx.ChangeModeColumn:
+		m.kind = kindMode
+	case m.path == edmx.EntityCounterColumn:
+		m.kind = kindCounter
+	case !chosen.selected() && !chosen.key:
+		m.kind = kindSkipped
+	case property.Complex == nil:
+		return addPrimitive(r, m, chosen)
+	case slices.Contains(p.enclosing, property.Complex):
+		return fmt.Errorf("%s has the recursive type %s; leave it out with SELECT", m.path, property.Complex.Name)
+	default:
+		return p.addNested(r, m, property.Complex, chosen, property.Collection)
+	}
+	r.add(m, false)
+	return nil
+}
+
+func (p *planner) addNested(r *record, m *member, t *edmx.Type, chosen choice, many bool) (err error) {
+	m.kind = kindRecord
+	if m.record, err = p.record(t, chosen, m.path, r.namespace+"."+m.field); err != nil {
+		return err
+	}
+	if many {
+		m.makeArray()
+	}
+	m.nullable = true
+	r.add(m, true)
+	return nil
+}
+
+func addPrimitive(r *record, m *member, chosen choice) error {
+	property := m.property
+	natural, known := kinds[property.Kind]
+	switch {
+	case chosen.asString:
+		m.kind = kindString
+	case !known:
+		return fmt.Errorf("%s has the unknown type %s; name it in AS_STRING, or leave it out with SELECT", m.path, property.Kind)
+	case property.IsDate():
+		m.kind = kindDate
+	case natural != kindDecimal:
+		m.kind = natural
+	case 0 <= property.Scale && property.Scale <= property.Precision && 0 < property.Precision && property.Precision <= maxPrecision:
+		m.kind, m.precision, m.scale = kindDecimal, property.Precision, property.Scale
+	default:
+		m.kind = kindString
+	}
+	if property.Collection {
+		m.makeArray()
+	}
+	// SAP sends an initial date or time as null, even in a key.
+	m.key, m.nullable = chosen.key, !chosen.key || natural == kindTimestamp || natural == kindTime
+	r.add(m, chosen.selected())
+	return nil
+}
+
+// makeArray turns m into an array of what it was. The array may come bare, or wrapped as {"results": [...]}.
+func (m *member) makeArray() {
+	item := *m
+	wrapper := &record{}
+	wrapper.add(&member{kind: kindArray, name: "results", path: m.path, item: &item}, true)
+	wrapper.add(&member{kind: kindNextLink, name: "__next", path: m.path}, false)
+	wrapper.add(&member{kind: kindSkipped, name: "__count", path: m.path}, false)
+	wrapper.addAnnotations(m.path)
+	m.kind, m.item, m.record = kindArray, &item, wrapper
+}
+
+func join(path, name string) string {
+	if path == "" {
+		return name
+	}
+	return path + "/" + name
+}

@@ -1,0 +1,227 @@
+package avro
+
+import (
+	"bytes"
+	"errors"
+	"time"
+)
+
+const (
+	millisPerMinute = 60 * 1000
+	millisPerHour   = 60 * millisPerMinute
+	millisPerDay    = 24 * millisPerHour
+
+	firstMillis     = -62135596800000 // 0001-01-01
+	lastMillis      = 253402300799999 // the end of 9999-12-31
+	gregorianStart  = -12219292800000 // 1582-10-15
+	julianFirstDay  = -719164         // 0001-01-01 in the Julian calendar
+	daysInFourYears = 4*365 + 1
+
+	// tooLarge is past every valid part of a date, and small enough to be multiplied by a day's milliseconds.
+	tooLarge = 1 << 32
+)
+
+var (
+	errNotMoment    = errors.New("is not a date")
+	errNotTime      = errors.New("is not a time of day")
+	errHasTime      = errors.New("has a time of day, although the column is a date")
+	errSubMillis    = errors.New("is finer than a millisecond")
+	errYear         = errors.New("is outside the years 1 to 9999")
+	errJulianLeap   = errors.New("is a leap day that only the Julian calendar has")
+	errPastMidnight = errors.New("is not before 24:00:00")
+)
+
+// parseMoment returns days for a date, and milliseconds in UTC for a timestamp. Both forms of input give the local
+// clock and its offset, so a date is the local day.
+func parseMoment(text []byte, kind kind) (int64, error) {
+	parse := parseISO
+	if bytes.HasPrefix(text, []byte("/Date(")) {
+		parse = parseTicks
+	}
+	local, offset, err := parse(text)
+	switch {
+	case err != nil:
+		return 0, err
+	case local < firstMillis || local > lastMillis:
+		return 0, errYear
+	case kind == kindTimestamp:
+		return local - offset, nil
+	case local%millisPerDay != 0:
+		return 0, errHasTime
+	}
+	return local / millisPerDay, nil
+}
+
+// parseTicks reads /Date(milliseconds)/, with an optional offset in minutes.
+func parseTicks(text []byte) (local, offset int64, err error) {
+	text, negative := cutByte(text[len("/Date("):], '-')
+	r := fields{rest: text}
+	if local = r.number(1 << 56); negative {
+		local = -local
+	}
+	if sign := r.sign(); sign != 0 {
+		offset = sign * r.number(tooLarge) * millisPerMinute
+	}
+	if r.bad || string(r.rest) != ")/" || max(offset, -offset) >= millisPerDay {
+		return 0, 0, errNotMoment
+	}
+	if local < gregorianStart {
+		local, err = fromJulian(local)
+	}
+	return local, offset, err
+}
+
+// fromJulian moves a moment to the day of the same name in Avro's calendar. Gateway counts the days before the
+// Gregorian reform as the Julian calendar does, whereas Avro's readers extend the Gregorian one backwards.
+func fromJulian(millis int64) (int64, error) {
+	millis -= julianFirstDay * millisPerDay
+	if millis < 0 {
+		return 0, errYear
+	}
+	const cycle = daysInFourYears * millisPerDay
+	// The years 1 to 4 have the same shape in both calendars, and every four Julian years repeat it.
+	inCycle := time.UnixMilli(firstMillis + millis%cycle).UTC()
+	moved := inCycle.AddDate(4*int(millis/cycle), 0, 0)
+	if moved.Day() != inCycle.Day() {
+		return 0, errJulianLeap
+	}
+	return moved.UnixMilli(), nil
+}
+
+// parseISO reads 2006-01-02[T15:04[:05[.000]][Z|+07:00]].
+func parseISO(text []byte) (local, offset int64, err error) {
+	r := fields{rest: text}
+	year := r.fixed(4, 9999)
+	r.expect('-')
+	month := r.fixed(2, 12)
+	r.expect('-')
+	day := r.fixed(2, 31)
+	if r.take('T') {
+		local = r.clock()
+		if sign := r.sign(); sign != 0 {
+			offset = sign * r.hoursAndMinutes()
+		} else {
+			r.take('Z')
+		}
+	}
+	date := time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
+	r.bad = r.bad || date.Month() != time.Month(month) || local >= millisPerDay || max(offset, -offset) >= millisPerDay
+	return date.UnixMilli() + local, offset, r.finish(errNotMoment)
+}
+
+// parseTimeOfDay reads a duration such as PT22H52M32S, or 22:52:32.
+func parseTimeOfDay(text []byte) (millis int64, err error) {
+	r := fields{rest: text}
+	if r.take('P') {
+		millis = r.duration()
+	} else {
+		millis = r.clock()
+	}
+	if err = r.finish(errNotTime); err == nil && millis >= millisPerDay {
+		err = errPastMidnight
+	}
+	return millis, err
+}
+
+// fields reads the parts of a date or time, and keeps its faults for the end.
+type fields struct {
+	rest    []byte
+	bad     bool
+	tooFine bool
+}
+
+func (r *fields) finish(malformed error) error {
+	switch {
+	case r.bad || len(r.rest) > 0:
+		return malformed
+	case r.tooFine:
+		return errSubMillis
+	}
+	return nil
+}
+
+func (r *fields) take(c byte) (found bool) {
+	r.rest, found = cutByte(r.rest, c)
+	return found
+}
+
+func (r *fields) expect(c byte) { r.bad = !r.take(c) || r.bad }
+
+func (r *fields) sign() int64 {
+	switch {
+	case r.take('+'):
+		return 1
+	case r.take('-'):
+		return -1
+	}
+	return 0
+}
+
+func (r *fields) digits() (digits []byte) {
+	digits, r.rest = cutDigits(r.rest)
+	r.bad = r.bad || len(digits) == 0
+	return digits
+}
+
+func (r *fields) number(limit int64) int64 { return digitsValue(r.digits(), limit) }
+
+func (r *fields) fixed(width int, largest int64) int64 {
+	digits := r.digits()
+	value := digitsValue(digits, tooLarge)
+	r.bad = r.bad || len(digits) != width || value > largest
+	return value
+}
+
+func (r *fields) fractionOfSecond() (millis int64) {
+	if !r.take('.') {
+		return 0
+	}
+	weight := int64(100)
+	for _, c := range r.digits() {
+		millis += weight * int64(c-'0')
+		r.tooFine = r.tooFine || weight == 0 && c != '0'
+		weight /= 10
+	}
+	return millis
+}
+
+func (r *fields) hoursAndMinutes() int64 {
+	hours := r.fixed(2, 24)
+	r.expect(':')
+	return hours*millisPerHour + r.fixed(2, 59)*millisPerMinute
+}
+
+func (r *fields) clock() int64 {
+	millis := r.hoursAndMinutes()
+	if r.take(':') {
+		millis += r.fixed(2, 59) * 1000
+		millis += r.fractionOfSecond()
+	}
+	return millis
+}
+
+// duration reads [nD]T[nH][nM][n[.n]S], with at least one part after the T.
+func (r *fields) duration() int64 {
+	millis := r.counted('D') * millisPerDay
+	r.expect('T')
+	r.bad = r.bad || len(r.rest) == 0
+	millis += r.counted('H') * millisPerHour
+	millis += r.counted('M') * millisPerMinute
+	if len(r.rest) > 0 {
+		millis += r.number(tooLarge) * 1000
+		millis += r.fractionOfSecond()
+		r.expect('S')
+	}
+	return millis
+}
+
+// counted reads a number if the given unit follows it.
+func (r *fields) counted(unit byte) int64 {
+	digits, rest := cutDigits(r.rest)
+	rest, found := cutByte(rest, unit)
+	if !found || len(digits) == 0 {
+		return 0
+	}
+	r.rest = rest
+	return digitsValue(digits, tooLarge)
+}
