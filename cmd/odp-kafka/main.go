@@ -32,7 +32,9 @@ It takes its settings from environment variables, or from --env-file.`,
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringVar(&app.envFile, "env-file", "", "read settings from this `file`; the environment takes precedence")
-	for _, newCommand := range []commandFactory{} {
+	for _, newCommand := range []commandFactory{
+		newRunCommand,
+	} {
 		root.AddCommand(newCommand(app))
 	}
 	return root

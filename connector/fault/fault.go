@@ -45,7 +45,6 @@ const (
 	KafkaRefused         Code = "kafka-refused"
 	TransactionTimeout   Code = "transaction-timeout"
 	CheckpointUnreadable Code = "checkpoint-unreadable"
-	InstanceDuplicated   Code = "instance-duplicated"
 )
 
 // Outage reports whether a failure with this code is waited out.

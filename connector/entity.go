@@ -1,0 +1,154 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/odp-kafka/odp-kafka/connector/config"
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+	"github.com/odp-kafka/odp-kafka/connector/monitor"
+	"github.com/odp-kafka/odp-kafka/connector/pipeline"
+	"github.com/odp-kafka/odp-kafka/odp"
+	"github.com/odp-kafka/odp-kafka/offsets"
+)
+
+const (
+	// maxFreshStarts bounds how often one load starts over: each time costs SAP a whole extraction.
+	maxFreshStarts = 5
+	// deltaRetention is how long SAP keeps delivered changes by default.
+	deltaRetention = 24 * time.Hour
+)
+
+// errCommanded ends a load that an operator's command overrules.
+var errCommanded = errors.New("interrupted by a command")
+
+// entity runs one session after another. It keeps why the last one ended, and never a position: that is in Kafka.
+type entity struct {
+	*membership
+	config  config.Entity
+	log     *slog.Logger
+	board   *monitor.Entity
+	outages outageLog
+	retry   backoff.BackOff
+
+	// failure and amend are what the next session writes into the checkpoint first.
+	failure *offsets.Failure
+	amend   func(*offsets.Checkpoint)
+	// metadataSince makes an operator's command see what they have just changed in SAP.
+	metadataSince time.Time
+	timeouts      int
+	freshStarts   int
+}
+
+func newEntity(m *membership, settings config.Entity) *entity {
+	log := m.Log.With("entity", settings.Name)
+	return &entity{
+		membership: m, config: settings, log: log, board: m.Board.Entity(settings.Name),
+		outages: outageLog{log: log}, retry: odp.NewBackOff(),
+	}
+}
+
+func (e *entity) run(ctx context.Context) {
+	e.board.SetOwned(true)
+	defer e.board.SetOwned(false)
+	for {
+		s := &session{entity: e}
+		err := s.run(ctx)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if errors.Is(err, errCommanded) {
+			continue
+		}
+		wasStopped := e.stopped()
+		failure := e.judge(err, s.checkpoint)
+		// A stop that is waiting to be recorded is not forgotten over an outage.
+		if failure != nil && !wasStopped {
+			e.fail(failure)
+		}
+		if e.Once && e.stopped() && (wasStopped || !s.opened) {
+			// The stop cannot be recorded, which is no reason to keep the caller waiting.
+			e.outcomes.settle(e.config.Name, errorOf(e.failure))
+			return
+		}
+		// After a session that could write, the next one records the failure first and waits then.
+		if !s.opened || failure == nil || wasStopped {
+			sleep(ctx, e.retry.NextBackOff(), nil)
+		}
+	}
+}
+
+// judge returns the failure that err is, or nil if the entity gets past it by itself.
+func (e *entity) judge(err error, checkpoint *offsets.Checkpoint) *fault.Error {
+	switch {
+	case errors.Is(err, pipeline.ErrShifted) || errors.Is(err, pipeline.ErrLinkDead):
+		e.amend = forgetRanges
+		if e.freshStarts++; e.freshStarts > maxFreshStarts {
+			return fault.New(fault.LoadKeepsFailing, "Look for the cause in /IWFND/ERROR_LOG and ODQMON, or lower PAGE_SIZE, then resume.",
+				"the load started over %d times, last because %w", maxFreshStarts, err)
+		}
+		e.log.Warn("starting the load over; only differences will be published", "cause", err)
+		return nil
+	case errors.Is(err, errNextLoad):
+		e.amend = func(checkpoint *offsets.Checkpoint) { checkpoint.Load = &offsets.Load{Kind: checkpoint.Load.Kind} }
+		e.log.Warn("loading again under the next load number", "cause", err)
+		return nil
+	case fault.Is(err, fault.SubscriptionLost) && e.config.ReloadWhenLost && e.freshStarts < maxFreshStarts:
+		e.freshStarts++
+		e.amend = func(checkpoint *offsets.Checkpoint) { requestLoad(checkpoint, offsets.Reload, offsets.LoadOptions{}) }
+		e.log.Warn("reloading", "code", fault.SubscriptionLost, "cause", Classify(err, e.config).Cause)
+		return nil
+	}
+	failure := *Classify(err, e.config)
+	if errors.Is(err, offsets.ErrTimedOut) {
+		if e.timeouts++; e.timeouts >= 2 {
+			failure.Code = fault.TransactionTimeout
+			failure.Remedy = "Raise KAFKA_TRANSACTION_TIMEOUT, and the brokers' transaction.max.timeout.ms if need be, and restart."
+		}
+	}
+	if checkpoint != nil && !checkpoint.AskedAt.IsZero() && !failure.Code.Outage() && failure.Code != fault.SubscriptionLost {
+		failure.Remedy += fmt.Sprintf(" A delta is unpublished, and SAP may discard it after %s; from then on only a reload helps.",
+			checkpoint.AskedAt.Add(deltaRetention).Format(time.RFC3339))
+	}
+	return &failure
+}
+
+func (e *entity) fail(failure *fault.Error) {
+	e.failure = &offsets.Failure{
+		Code: string(failure.Code), Cause: failure.Cause.Error(), Remedy: failure.Remedy,
+		At: time.Now().UTC(), Stopped: !failure.Code.Outage(),
+	}
+	e.board.Failed(e.failure)
+	e.outcomes.failing(e.config.Name, failure)
+	if e.stopped() {
+		e.log.Error("stopped", "code", failure.Code, "cause", failure.Cause, "remedy", failure.Remedy)
+	} else {
+		e.outages.report(failure)
+	}
+}
+
+func (e *entity) stopped() bool { return e.failure != nil && e.failure.Stopped }
+
+// forgive clears the failure, after a success or on an operator's word.
+func (e *entity) forgive() {
+	e.failure, e.timeouts = nil, 0
+	e.retry.Reset()
+	e.board.Failed(nil)
+	e.outages.end()
+	e.outcomes.recovered(e.config.Name)
+}
+
+func errorOf(failure *offsets.Failure) error {
+	return fault.New(fault.Code(failure.Code), failure.Remedy, "%s", failure.Cause)
+}
+
+func forgetRanges(checkpoint *offsets.Checkpoint) {
+	if checkpoint.Load != nil {
+		checkpoint.Load.Ranges = nil
+	}
+}

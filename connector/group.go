@@ -1,0 +1,197 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+	"github.com/odp-kafka/odp-kafka/connector/topic"
+)
+
+const (
+	// heartbeatInterval is also how soon a replica learns that another has joined or left.
+	heartbeatInterval = time.Second
+	leaveTimeout      = 3 * time.Second
+	confirmTimeout    = 15 * time.Second
+)
+
+// group shares the entities among replicas: each belongs to the member that is assigned its checkpoint's partition.
+// The group only decides who should run an entity. Its transactional id is what keeps the last owner out.
+type group struct {
+	*membership
+	client *kgo.Client
+	// ready is closed once client is set, which may be after the first assignment.
+	ready   chan struct{}
+	outages outageLog
+
+	mu       sync.Mutex
+	running  map[string]*lease
+	joinedAt time.Time
+	left     bool
+}
+
+// lease is an entity that this process runs.
+type lease struct {
+	stop  context.CancelFunc
+	ended chan struct{}
+}
+
+func (m *membership) join(ctx context.Context) (err error) {
+	g := &group{membership: m, ready: make(chan struct{}), running: map[string]*lease{}, outages: outageLog{log: m.Log}}
+	m.group = g
+	release := func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+		g.release(func(partition int32) bool { return slices.Contains(partitions[m.offsets.Name], partition) })
+	}
+	g.client, err = kgo.NewClient(append(slices.Clip(m.cluster.Options()),
+		kgo.ConsumerGroup(m.settings.Group()),
+		kgo.ConsumeTopics(m.offsets.Name),
+		// A static member that restarts gets its partitions back without waiting for its old session to expire.
+		kgo.InstanceID(m.instance),
+		kgo.Balancers(kgo.CooperativeStickyBalancer()),
+		kgo.SessionTimeout(m.settings.Kafka.SessionTimeout),
+		kgo.HeartbeatInterval(min(heartbeatInterval, m.settings.Kafka.SessionTimeout/4)),
+		kgo.DisableAutoCommit(),
+		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+			g.acquire(ctx, partitions[m.offsets.Name])
+		}),
+		kgo.OnPartitionsRevoked(release),
+		kgo.OnPartitionsLost(release),
+		kgo.WithHooks(g),
+	)...)
+	if err != nil {
+		return err
+	}
+	g.client.PauseFetchTopics(m.offsets.Name)
+	close(g.ready)
+	return nil
+}
+
+func (g *group) acquire(ctx context.Context, partitions []int32) {
+	<-g.ready
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.left {
+		return
+	}
+	g.joinedAt = time.Now()
+	g.Board.SetJoined(true)
+	g.outcomes.recovered(wholeProcess)
+	for _, settings := range g.settings.Entities {
+		if g.running[settings.Name] != nil || !slices.Contains(partitions, g.store.Partition(settings.Name)) {
+			continue
+		}
+		leased, stop := context.WithCancel(ctx)
+		lease := &lease{stop: stop, ended: make(chan struct{})}
+		g.running[settings.Name] = lease
+		go func() {
+			defer close(lease.ended)
+			newEntity(g.membership, settings).run(leased)
+		}()
+	}
+}
+
+// release stops the entities of the chosen partitions, and returns once they have let go of Kafka and SAP.
+func (g *group) release(chosen func(partition int32) bool) {
+	var leases []*lease
+	g.mu.Lock()
+	for name, lease := range g.running {
+		if chosen(g.store.Partition(name)) {
+			lease.stop()
+			leases = append(leases, lease)
+		}
+	}
+	g.mu.Unlock()
+	for _, lease := range leases {
+		<-lease.ended
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	maps.DeleteFunc(g.running, func(_ string, lease *lease) bool { return slices.Contains(leases, lease) })
+}
+
+// OnGroupManageError implements kgo.HookGroupManageError. The client has already reported the partitions lost.
+func (g *group) OnGroupManageError(err error) {
+	g.mu.Lock()
+	g.joinedAt = time.Time{}
+	g.mu.Unlock()
+	g.Board.SetJoined(false)
+	failure := topic.Classify(fmt.Errorf("stay in group %s: %w", g.settings.Group(), err))
+	switch {
+	case errors.Is(err, context.Canceled):
+	case errors.Is(err, kerr.FencedInstanceID):
+		g.end(errInstanceTaken)
+	case errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.IllegalGeneration):
+		g.Log.Warn("this replica was silent for too long and lost its entities; joining again")
+	case failure.Code.Outage():
+		g.outages.report(failure)
+		g.outcomes.failing(wholeProcess, failure)
+	default:
+		g.end(failure)
+	}
+}
+
+func (g *group) owns(entity string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.running[entity] != nil
+}
+
+// joinedFor is how long the present assignment has held.
+func (g *group) joinedFor() time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.joinedAt.IsZero() {
+		return 0
+	}
+	return time.Since(g.joinedAt)
+}
+
+// confirm asks the coordinator whether this process is still a member. One that was frozen does not know yet that it
+// has been replaced, and would fence its successor.
+func (g *group) confirm(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	defer cancel()
+	request := kmsg.NewPtrHeartbeatRequest()
+	request.Group, request.InstanceID = g.settings.Group(), new(g.instance)
+	request.MemberID, request.Generation = g.client.GroupMetadata()
+	response, err := request.RequestWith(ctx, g.client)
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	// During a cooperative rebalance a partition stays ours until we give it up.
+	if err != nil && !errors.Is(err, kerr.RebalanceInProgress) {
+		return fault.New(fault.KafkaUnavailable, "Check the brokers; the entity goes on once this replica has joined again.", "confirm membership of group %s: %w", g.settings.Group(), err)
+	}
+	return nil
+}
+
+// leave hands the entities over at once. Left to itself, a static member keeps them until its session expires.
+func (g *group) leave() {
+	g.mu.Lock()
+	g.left = true
+	g.mu.Unlock()
+	g.release(func(int32) bool { return true })
+	g.Board.SetJoined(false)
+	member, _ := g.client.GroupMetadata()
+
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
+	defer cancel()
+	_ = g.client.LeaveGroupContext(ctx)
+	// With the member id, this cannot evict a successor that has taken the same instance name.
+	request := kmsg.NewPtrLeaveGroupRequest()
+	request.Group = g.settings.Group()
+	request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: member, InstanceID: new(g.instance)}}
+	if member != "" {
+		_, _ = request.RequestWith(ctx, g.client)
+	}
+	g.client.Close()
+}

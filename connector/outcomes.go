@@ -1,0 +1,123 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/connector/config"
+	"github.com/odp-kafka/odp-kafka/offsets"
+)
+
+// wholeProcess stands for an entity's name in outages that hold up all of them.
+const wholeProcess = ""
+
+// outcomes collects how each entity ends in a run with Once.
+type outcomes struct {
+	entities []config.Entity
+	settled  chan struct{}
+
+	mu      sync.Mutex
+	results map[string]error
+	outages map[string]outage
+}
+
+type outage struct {
+	since time.Time
+	err   error
+}
+
+func newOutcomes(entities []config.Entity) *outcomes {
+	return &outcomes{entities: entities, settled: make(chan struct{}, 1), results: map[string]error{}, outages: map[string]outage{}}
+}
+
+// settle records that the entity has caught up, or with an error, that it has stopped.
+func (o *outcomes) settle(entity string, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.results[entity] = err
+	select {
+	case o.settled <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outcomes) failing(entity string, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	since := o.outages[entity].since
+	if since.IsZero() {
+		since = time.Now()
+	}
+	o.outages[entity] = outage{since, err}
+}
+
+func (o *outcomes) recovered(entity string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.outages, entity)
+}
+
+// judgeFromAfar settles an entity that a live replica owns by what its checkpoint says.
+func (o *outcomes) judgeFromAfar(entity string, checkpoint *offsets.Checkpoint, began time.Time) {
+	switch {
+	case checkpoint == nil || checkpoint.Stale(time.Now()):
+		o.failing(entity, errors.New("another replica owns it, and is making no progress"))
+	case checkpoint.Stopped():
+		o.settle(entity, errorOf(checkpoint.Failure))
+	case checkpoint.Paused || checkpoint.Phase == offsets.PhaseLoaded || checkpoint.Phase == offsets.PhaseUnsubscribed,
+		checkpoint.Phase == offsets.PhaseStreaming && checkpoint.LastSuccess.After(began):
+		o.settle(entity, nil)
+	default:
+		o.recovered(entity)
+	}
+}
+
+// await returns once every entity has settled, or has been failing for longer than patience.
+func (o *outcomes) await(ctx context.Context, patience time.Duration) {
+	for ctx.Err() == nil && !o.complete(patience) {
+		sleep(ctx, 200*time.Millisecond, o.settled)
+	}
+}
+
+func (o *outcomes) complete(patience time.Duration) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, entity := range o.entities {
+		for _, outage := range []outage{o.outages[entity.Name], o.outages[wholeProcess]} {
+			if _, settled := o.results[entity.Name]; !settled && outage.err != nil && time.Since(outage.since) > patience {
+				o.results[entity.Name] = fmt.Errorf("gave up after %s: %w", patience, outage.err)
+			}
+		}
+	}
+	return len(o.results) == len(o.entities)
+}
+
+// verdict is nil only if every entity has caught up. Entities that failed alike share a line.
+func (o *outcomes) verdict() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var messages []string
+	names := map[string][]string{}
+	for _, entity := range o.entities {
+		err, settled := o.results[entity.Name]
+		if !settled {
+			err = errors.New("interrupted before it had caught up; the next run goes on from there")
+		}
+		if err != nil {
+			message := err.Error()
+			if names[message] == nil {
+				messages = append(messages, message)
+			}
+			names[message] = append(names[message], entity.Name)
+		}
+	}
+	var failures []error
+	for _, message := range messages {
+		failures = append(failures, fmt.Errorf("%s: %s", strings.Join(names[message], ", "), message))
+	}
+	return errors.Join(failures...)
+}

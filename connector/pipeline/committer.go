@@ -1,0 +1,192 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/odp-kafka/odp-kafka/avro"
+	"github.com/odp-kafka/odp-kafka/offsets"
+)
+
+// The headers of an event.
+const (
+	headerChangeMode    = "odq_changemode"
+	headerEntityCounter = "odq_entitycntr"
+	headerOp            = "op"
+	headerSeq           = "seq"
+	headerDeltaToken    = "delta_token"
+)
+
+// flushBytes bounds the memory of a transaction of any size.
+const flushBytes = 4 << 20
+
+// Destination is where a Committer writes.
+type Destination struct {
+	Entity, Topic, DeadLetters string
+	// Partitions is the count that the topic was bound with. The client would follow a growing one, and move keys.
+	Partitions int
+}
+
+// Committer is the sink that writes events into an entity's transaction, numbering them as it goes.
+type Committer struct {
+	writer      *offsets.Writer
+	to          Destination
+	partitioner kgo.TopicPartitioner
+	seq         int64
+	load        int32
+	token       []byte
+	counts      offsets.Counts
+	arena       *arena
+}
+
+// arena holds the records between two flushes. If a slice moves as it grows, earlier records keep the old one alive.
+type arena struct {
+	bytes   []byte
+	records []kgo.Record
+	headers []kgo.RecordHeader
+	now     time.Time
+}
+
+var arenas = sync.Pool{New: func() any { return new(arena) }}
+
+// NewCommitter continues after the checkpoint. The token, if any, is the one that follows the delta being written.
+func NewCommitter(writer *offsets.Writer, to Destination, after *offsets.Checkpoint, token string) *Committer {
+	return &Committer{
+		writer: writer, to: to, partitioner: javaPartitioner(to.Topic),
+		seq: after.Seq, load: after.LoadNumber, token: []byte(token),
+	}
+}
+
+// Publish implements Sink.
+func (c *Committer) Publish(ctx context.Context, event Event) error {
+	c.seq++
+	c.count(event.Op)
+	a := c.room()
+	record := a.newRecord(c.to.Topic)
+	record.Key = a.keep(append(a.bytes, event.Key...))
+	if event.Value != nil {
+		trailer := avro.Trailer{Mode: event.Mode, Counter: event.Counter, Op: event.Op, Seq: c.seq, Load: c.load}
+		record.Value = a.keep(trailer.Append(append(a.bytes, event.Value...)))
+	}
+	mode := []byte{}
+	if event.Mode != 0 {
+		mode = a.keep(append(a.bytes, event.Mode))
+	}
+	first := len(a.headers)
+	a.headers = append(a.headers,
+		kgo.RecordHeader{Key: headerChangeMode, Value: mode},
+		kgo.RecordHeader{Key: headerEntityCounter, Value: a.keep(strconv.AppendInt(a.bytes, event.Counter, 10))},
+		kgo.RecordHeader{Key: headerOp, Value: a.keep(append(a.bytes, event.Op))},
+		kgo.RecordHeader{Key: headerSeq, Value: a.keep(strconv.AppendInt(a.bytes, c.seq, 10))},
+	)
+	if len(c.token) > 0 {
+		a.headers = append(a.headers, kgo.RecordHeader{Key: headerDeltaToken, Value: c.token})
+	}
+	record.Headers = a.headers[first:]
+	record.Partition = int32(c.partitioner.Partition(record, c.to.Partitions))
+	return c.produce(ctx, record)
+}
+
+// Reject implements Sink by writing a dead letter.
+func (c *Committer) Reject(ctx context.Context, row *Row) error {
+	letter := struct {
+		Rejection
+		Version int    `json:"version"`
+		Entity  string `json:"entity"`
+		Topic   string `json:"topic"`
+		Load    int32  `json:"load"`
+		Token   string `json:"token,omitempty"`
+	}{Version: offsets.Version, Entity: c.to.Entity, Topic: c.to.Topic, Load: c.load, Token: string(c.token)}
+	if err := json.Unmarshal(row.Value, &letter.Rejection); err != nil {
+		return err
+	}
+	value, err := json.Marshal(letter)
+	if err != nil {
+		return err
+	}
+	c.counts.DeadLetters++
+	a := c.room()
+	record := a.newRecord(c.to.DeadLetters)
+	record.Key, record.Value = []byte(c.to.Entity), a.keep(append(a.bytes, value...))
+	return c.produce(ctx, record)
+}
+
+// Pending reports whether anything has been written since the last Settle.
+func (c *Committer) Pending() bool { return c.counts != offsets.Counts{} }
+
+// Settle returns the last __seq and the counts since the last call, for the checkpoint that ends the transaction.
+func (c *Committer) Settle() (int64, offsets.Counts) {
+	counts := c.counts
+	c.counts = offsets.Counts{}
+	return c.seq, counts
+}
+
+// Recycle frees the records' memory. Call it only after a successful commit: until then the client may read them.
+func (c *Committer) Recycle() {
+	if a := c.arena; a != nil {
+		a.bytes, a.records, a.headers = a.bytes[:0], a.records[:0], a.headers[:0]
+		arenas.Put(a)
+		c.arena = nil
+	}
+}
+
+func (c *Committer) produce(ctx context.Context, record *kgo.Record) error {
+	if err := c.writer.Produce(record); err != nil {
+		return err
+	}
+	if len(c.arena.bytes) < flushBytes && len(c.arena.records) < offsets.MaxUnflushed {
+		return nil
+	}
+	if err := c.writer.Flush(ctx); err != nil {
+		return err
+	}
+	c.Recycle()
+	return nil
+}
+
+func (c *Committer) count(op byte) {
+	switch op {
+	case OpLoaded:
+		c.counts.Loaded++
+	case OpCreate:
+		c.counts.Created++
+	case OpUpdate:
+		c.counts.Updated++
+	case OpDelete:
+		c.counts.Deleted++
+	case OpBefore:
+		c.counts.Before++
+	case OpAdditive:
+		c.counts.Additive++
+	}
+}
+
+func (c *Committer) room() *arena {
+	if c.arena == nil {
+		c.arena = arenas.Get().(*arena)
+		c.arena.now = time.Now()
+	}
+	return c.arena
+}
+
+func (a *arena) newRecord(topic string) *kgo.Record {
+	a.records = append(a.records, kgo.Record{Topic: topic, Timestamp: a.now})
+	return &a.records[len(a.records)-1]
+}
+
+// keep takes the arena's bytes with something appended, and returns what was appended.
+func (a *arena) keep(extended []byte) []byte {
+	kept := extended[len(a.bytes):]
+	a.bytes = extended
+	return kept
+}
+
+// javaPartitioner places keyed records by murmur2, as Java's producer does.
+func javaPartitioner(topic string) kgo.TopicPartitioner {
+	return kgo.StickyKeyPartitioner(nil).ForTopic(topic)
+}

@@ -1,0 +1,213 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/avro"
+	"github.com/odp-kafka/odp-kafka/connector/config"
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+	"github.com/odp-kafka/odp-kafka/connector/scan"
+	"github.com/odp-kafka/odp-kafka/connector/topic"
+	"github.com/odp-kafka/odp-kafka/odp"
+)
+
+const (
+	// recordOverhead covers the trailing fields, the headers, and Kafka's framing of a record and its batch.
+	recordOverhead = 512
+	// sparseRecheck is how old metadata must be before an absent column is a reason to read it again. Some servers
+	// leave columns out all the time.
+	sparseRecheck = 5 * time.Minute
+	// quotedRowBytes is how much of a row an error message shows.
+	quotedRowBytes = 300
+)
+
+// Schema is one version of an entity's columns, with its ids in the registry.
+type Schema struct {
+	Codec          *avro.Codec
+	KeyID, ValueID int
+	Layout         uint64
+
+	encoders sync.Pool
+}
+
+func (s *Schema) encoder() *avro.Encoder {
+	if encoder, ok := s.encoders.Get().(*avro.Encoder); ok {
+		return encoder
+	}
+	return s.Codec.NewEncoder()
+}
+
+// Rejection says why a row went to the dead letters.
+type Rejection struct {
+	Reason string `json:"reason"`
+	Column string `json:"column,omitempty"`
+	// Row is SAP's JSON, as text because it may be cut.
+	Row string `json:"row"`
+	Cut bool   `json:"cut,omitempty"`
+}
+
+// Converter turns SAP's pages into spooled rows. It may work on several pages at once.
+type Converter struct {
+	Client   *odp.Client
+	Settings config.Entity
+	Mode     config.Mode
+	// Schema returns the schema as of metadata that was read no earlier than notBefore.
+	Schema func(ctx context.Context, notBefore time.Time) (*Schema, error)
+	// MaxRecordBytes and MaxLetterBytes are what the entity's topic and the dead letters take.
+	MaxRecordBytes, MaxLetterBytes int
+}
+
+// conversion is a Converter's work on one page.
+type conversion struct {
+	*Converter
+	page    *odp.Page
+	arrived time.Time
+	schema  *Schema
+	encoder *avro.Encoder
+	// checkedSince is the freshest metadata that this page has asked for.
+	checkedSince time.Time
+	out          Row
+}
+
+// Into returns the function that converts pages into the spool.
+func (c *Converter) Into(ctx context.Context, spool *Spool) scan.Consume {
+	return func(page *odp.Page, keep scan.Keep) error {
+		schema, err := c.Schema(ctx, time.Time{})
+		if err != nil {
+			return err
+		}
+		work := conversion{Converter: c, page: page, arrived: time.Now(), schema: schema, encoder: schema.encoder()}
+		defer func() { work.schema.encoders.Put(work.encoder) }()
+		for page.More() {
+			if err := work.convertRow(ctx, spool, keep); err != nil {
+				return err
+			}
+		}
+		return page.Err()
+	}
+}
+
+func (c *conversion) convertRow(ctx context.Context, spool *Spool, keep scan.Keep) error {
+	window := c.page.Window()
+	row, size, err := c.encoder.Encode(window)
+	var raw []byte
+	var bad *avro.ValueError
+	if err == nil && (!row.Sparse || !c.checkedSince.IsZero()) {
+		raw = window[:size]
+	} else {
+		if raw, err = c.page.Row(); err != nil {
+			return err
+		}
+		size = len(raw)
+		if row, bad, err = c.encodeWithCare(ctx, raw); err != nil {
+			return err
+		}
+	}
+	defer c.page.Advance(size)
+	if keep != nil {
+		if kept, err := keep(row); err != nil || !kept {
+			return err
+		}
+	}
+	if err := c.fill(row, raw, bad); err != nil {
+		return err
+	}
+	return spool.add(&c.out)
+}
+
+// encodeWithCare takes the rows that lay across the window's end, or that need something more from SAP.
+func (c *conversion) encodeWithCare(ctx context.Context, raw []byte) (*avro.Row, *avro.ValueError, error) {
+	for completed := false; ; {
+		row, _, err := c.encoder.Encode(raw)
+		bad, isBad := errors.AsType[*avro.ValueError](err)
+		switch {
+		case errors.Is(err, avro.ErrMorePages) && !completed:
+			c.page.Yield()
+			raw, err = c.Client.Complete(ctx, c.Settings.Source, raw)
+			completed = true
+		case isBad && c.checkedSince.Before(c.arrived):
+			err = c.reread(ctx, c.arrived)
+		case err == nil && row.Sparse && c.checkedSince.IsZero():
+			err = c.reread(ctx, c.arrived.Add(-sparseRecheck))
+		case err == nil || isBad:
+			return row, bad, nil
+		default:
+			err = fault.New(fault.SAPProtocol, "Check that SAP_URL and SOURCE name an OData v2 service.",
+				"SAP sent a row that cannot be read: %w", err)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
+func (c *conversion) reread(ctx context.Context, notBefore time.Time) error {
+	c.page.Yield()
+	schema, err := c.Schema(ctx, notBefore)
+	if err != nil {
+		return err
+	}
+	c.checkedSince = notBefore
+	if schema != c.schema {
+		c.schema, c.encoder = schema, schema.encoder()
+	}
+	return nil
+}
+
+// fill makes c.out the converted row, or its rejection.
+func (c *conversion) fill(row *avro.Row, raw []byte, bad *avro.ValueError) error {
+	out := &c.out
+	*out = Row{Key: out.Key[:0], Value: out.Value[:0], Mode: row.Mode, Counter: row.Counter, HasMode: row.HasMode}
+	if row.Deleted {
+		out.Mode, out.Counter, out.HasMode = 'D', -1, true
+	}
+	if bad == nil || row.Key != nil {
+		out.Key = append(topic.AppendPrefix(out.Key, c.schema.KeyID), row.Key...)
+	}
+	if size := len(row.Key) + len(row.Body) + recordOverhead; bad == nil && size > c.MaxRecordBytes {
+		bad = &avro.ValueError{Reason: fmt.Sprintf("the record takes %d bytes and the topic's max.message.bytes is %d", size, c.MaxRecordBytes)}
+	}
+	if bad == nil {
+		out.Value = append(topic.AppendPrefix(out.Value, c.schema.ValueID), row.Body...)
+		out.Hash, out.Layout = hashBody(row.Body, c.schema.Layout), c.schema.Layout
+		return nil
+	}
+	out.Hash = hashBody(raw, 0)
+	// A table never publishes the values of a state that has ended, so they need not fit.
+	if c.Mode == config.Table && len(out.Key) > 0 && out.retracts() {
+		return nil
+	}
+	if !c.Settings.DeadLetter {
+		return c.stop(raw, bad)
+	}
+	// JSON's escapes can make the row's text six times as long.
+	text, cut := cutText(raw, min(c.MaxLetterBytes/8, 1<<17))
+	rejection, err := json.Marshal(Rejection{Reason: bad.Reason, Column: bad.Column, Row: text, Cut: cut})
+	out.Value, out.Bad = rejection, true
+	return err
+}
+
+func (c *conversion) stop(raw []byte, bad *avro.ValueError) error {
+	setAside := fmt.Sprintf("set %s=dead-letter to set such rows aside", c.Settings.Variable("ON_BAD_ROW"))
+	text, _ := cutText(raw, quotedRowBytes)
+	if bad.Column == "" {
+		return fault.New(fault.BadRow, "Remove the cause and resume, or "+setAside+" and restart.",
+			"%s, in the row that begins %s", bad.Reason, text)
+	}
+	remedy := fmt.Sprintf("Either %s, or publish the column as text with %s=%s, which needs an empty %s and a reload.",
+		setAside, c.Settings.Variable("AS_STRING"), bad.Column, c.Settings.Variable("TOPIC"))
+	if bad.Undeclared {
+		remedy = "Clear Gateway's metadata cache (/IWFND/CACHE_CLEANUP) and resume, or " + setAside + " and restart."
+	}
+	return fault.New(fault.BadRow, remedy, "%w, in the row that begins %s", bad, text)
+}
+
+func cutText(raw []byte, limit int) (text string, cut bool) {
+	return strings.ToValidUTF8(string(raw[:min(len(raw), limit)]), "\uFFFD"), len(raw) > limit
+}

@@ -1,0 +1,213 @@
+package connector
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+	"github.com/odp-kafka/odp-kafka/connector/pipeline"
+	"github.com/odp-kafka/odp-kafka/connector/topic"
+	"github.com/odp-kafka/odp-kafka/offsets"
+)
+
+const (
+	// untilCommanded is the wait of an entity that has nothing to do by itself.
+	untilCommanded = time.Duration(math.MaxInt64)
+	// kafkaBatchBytes is the largest batch for a topic whose own limit is not known.
+	kafkaBatchBytes = 1_000_000
+)
+
+// session is an entity's work with one Kafka producer, from fencing to the first error.
+//
+// It changes its checkpoint freely before committing it, because every error ends the session, and the next one
+// starts from what Kafka holds.
+type session struct {
+	*entity
+	writer     *offsets.Writer
+	checkpoint *offsets.Checkpoint
+	// opened is set once the session has shown that it can write.
+	opened bool
+	// bound is nil until the first step that needs SAP.
+	bound *binding
+	// maxBatchBytes is the entity's topic's limit, which the producer reads from its own goroutines.
+	maxBatchBytes atomic.Int32
+	// changes is what the topic holds, kept between polls of CHANGED_AT.
+	changes *pipeline.TableDiff
+	// refreshed is set once this session has read the whole source.
+	refreshed bool
+}
+
+// run returns nil only when a run with Once has nothing left to do for the entity.
+func (s *session) run(ctx context.Context) error {
+	defer s.close()
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	var wait time.Duration
+	if s.failure != nil && !s.stopped() {
+		wait = s.retry.NextBackOff()
+	}
+	for {
+		_, commanded := s.store.Commands(s.config.Name)
+		if sleep(ctx, wait, commanded); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err := s.obey(ctx); err != nil {
+			return err
+		}
+		var err error
+		if wait, err = s.step(ctx); err != nil {
+			return err
+		}
+		if s.Once && wait > 0 {
+			if s.stopped() {
+				err = errorOf(s.failure)
+			}
+			s.outcomes.settle(s.config.Name, err)
+			return nil
+		}
+	}
+}
+
+// open fences first and reads second, so that no earlier owner can commit after what was read.
+func (s *session) open(ctx context.Context) (err error) {
+	if err := s.group.confirm(ctx); err != nil {
+		return err
+	}
+	if err := s.checkOffsetsTopic(ctx); err != nil {
+		return err
+	}
+	name := s.config.Name
+	options := append(s.cluster.Options(), kgo.ProducerBatchMaxBytesFn(s.batchLimit))
+	if s.writer, err = s.store.Fence(ctx, name, s.settings.TransactionalID(name), s.settings.Kafka.TransactionTimeout, options); err != nil {
+		return err
+	}
+	if s.checkpoint, err = s.store.Read(ctx, name); err != nil {
+		return err
+	}
+	if s.checkpoint == nil {
+		s.checkpoint = &offsets.Checkpoint{Phase: offsets.PhaseNew}
+	}
+	if s.amend != nil {
+		s.amend(s.checkpoint)
+	}
+	if s.checkpoint.Phase == offsets.PhaseNew && s.checkpoint.StaleAt.IsZero() {
+		s.expectWithin(0)
+	}
+	if err := s.commit(ctx); err != nil {
+		return err
+	}
+	s.opened, s.amend = true, nil
+	return nil
+}
+
+// checkOffsetsTopic keeps the store from answering out of a topic that no longer exists.
+func (s *session) checkOffsetsTopic(ctx context.Context) error {
+	info, exists, err := s.cluster.Describe(ctx, topic.Spec{Name: s.offsets.Name, Kind: topic.Offsets})
+	if err == nil && (!exists || info.ID != s.offsets.ID) {
+		s.end(errOffsetsReplaced)
+		return errOffsetsReplaced
+	}
+	return err
+}
+
+func (s *session) batchLimit(name string) int32 {
+	switch name {
+	case s.config.Topic:
+		return s.maxBatchBytes.Load()
+	case s.deadLetters.Name:
+		return int32(min(s.deadLetters.MaxRecordBytes, kafkaBatchBytes))
+	default:
+		return kafkaBatchBytes
+	}
+}
+
+func (s *session) close() {
+	s.forgetChanges()
+	if s.writer != nil {
+		s.writer.Close()
+	}
+}
+
+// step does the next piece of work, and returns how long the entity can wait before the one after.
+func (s *session) step(ctx context.Context) (time.Duration, error) {
+	phase := s.checkpoint.Phase
+	switch {
+	case s.stopped():
+		return s.awaitNewCredentials(ctx), nil
+	case phase == offsets.PhaseUnsubscribing:
+		return 0, s.unsubscribe(ctx)
+	case s.checkpoint.Paused || phase == offsets.PhaseUnsubscribed:
+		s.log.Info("waiting for a command", "state", s.checkpoint.State())
+		return untilCommanded, nil
+	}
+	if err := s.bind(ctx); err != nil {
+		return 0, err
+	}
+	switch phase {
+	case offsets.PhaseNew:
+		requestLoad(s.checkpoint, offsets.FirstLoad, offsets.LoadOptions{})
+		return 0, nil
+	case offsets.PhaseLoading:
+		return 0, s.unlessOverruled(ctx, s.runLoad)
+	case offsets.PhaseStreaming:
+		return s.followDeltas(ctx)
+	case offsets.PhaseLoaded:
+		return s.keepFresh(ctx)
+	default:
+		return 0, &offsets.UnreadableError{Reason: "has the unknown phase " + string(phase)}
+	}
+}
+
+// awaitNewCredentials lets an entity that SAP would not log on go on once a rotated secret works. Until the secret
+// changes, the client sends nothing.
+func (s *session) awaitNewCredentials(ctx context.Context) time.Duration {
+	if s.failure.Code != string(fault.SAPLogon) || s.Once {
+		return untilCommanded
+	}
+	if _, err := s.sap.Metadata(ctx, s.config.Source.Service, s.failure.At); err != nil {
+		return s.config.PollInterval
+	}
+	s.log.Info("SAP accepts the logon again")
+	s.forgive()
+	return 0
+}
+
+// commit ends the open transaction, or makes one for the checkpoint alone.
+func (s *session) commit(ctx context.Context, obeyed ...offsets.Command) error {
+	checkpoint := s.checkpoint
+	checkpoint.Owner, checkpoint.Failure = s.instance, s.failure
+	if s.bound != nil {
+		checkpoint.ValueSchemaIDs = s.bound.schemas.valueIDs()
+	}
+	if err := s.writer.Commit(ctx, checkpoint, obeyed...); err != nil {
+		return err
+	}
+	s.board.Observe(checkpoint.Clone())
+	return nil
+}
+
+// succeed notes a success in the checkpoint, and when the next one is due.
+func (s *session) succeed(next time.Duration) {
+	s.forgive()
+	s.checkpoint.LastSuccess = time.Now().UTC()
+	s.expectWithin(next)
+}
+
+// expectWithin says when the entity counts as stale. It allows for a missed turn and for SAP's slowness, which
+// during a load can last as long as a request may.
+func (s *session) expectWithin(next time.Duration) {
+	if next == untilCommanded {
+		s.checkpoint.StaleAt = time.Time{}
+		return
+	}
+	allowance := s.settings.SAP.Timeout
+	if s.checkpoint.Phase != offsets.PhaseLoading {
+		allowance = min(allowance, 2*time.Minute) + 2*s.config.PollInterval
+	}
+	s.checkpoint.StaleAt = time.Now().UTC().Add(next + allowance)
+}
