@@ -33,6 +33,7 @@ It takes its settings from environment variables, or from --env-file.`,
 	}
 	root.PersistentFlags().StringVar(&app.envFile, "env-file", "", "read settings from this `file`; the environment takes precedence")
 	for _, newCommand := range []commandFactory{
+		newTailCommand,
 		newRunCommand,
 	} {
 		root.AddCommand(newCommand(app))

@@ -32,7 +32,7 @@ func builtIn(codec kgo.CompressionCodec) func() kgo.Compressor {
 	return sync.OnceValue(func() kgo.Compressor { return must(kgo.DefaultCompressor(codec)) })
 }
 
-// must is for constructors that fail only on bad options, where the options are constants.
+// must is for calls that cannot fail with the arguments they are given.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)

@@ -1,0 +1,113 @@
+package topic
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/odp-kafka/odp-kafka/avro"
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+)
+
+// Formatter renders events as JSON that is safe to print, reading each schema once. It serves one goroutine.
+type Formatter struct {
+	registry *Registry
+	decoders map[int]*avro.Decoder
+}
+
+// NewFormatter returns a formatter for the events whose schemas are in the registry.
+func NewFormatter(registry *Registry) *Formatter {
+	return &Formatter{registry: registry, decoders: map[int]*avro.Decoder{}}
+}
+
+// AppendEvent appends a record as one object with key, value, op, seq, partition, offset and headers,
+// without a line end. On error, dst comes back as it was.
+func (f *Formatter) AppendEvent(ctx context.Context, dst []byte, record *kgo.Record) ([]byte, error) {
+	out, err := f.AppendDatum(ctx, append(dst, `{"key":`...), record.Key)
+	if err == nil {
+		out, err = f.AppendDatum(ctx, append(out, `,"value":`...), record.Value)
+	}
+	if err != nil {
+		return dst, fmt.Errorf("topic %s, partition %d, offset %d: %w", record.Topic, record.Partition, record.Offset, err)
+	}
+	if op := header(record, "op"); op != nil {
+		out = appendText(append(out, `,"op":`...), op)
+	} else {
+		out = append(out, `,"op":null`...)
+	}
+	if seq, err := strconv.ParseInt(string(header(record, "seq")), 10, 64); err == nil {
+		out = strconv.AppendInt(append(out, `,"seq":`...), seq, 10)
+	} else {
+		out = append(out, `,"seq":null`...)
+	}
+	out = strconv.AppendInt(append(out, `,"partition":`...), int64(record.Partition), 10)
+	out = strconv.AppendInt(append(out, `,"offset":`...), record.Offset, 10)
+	out = append(out, `,"headers":{`...)
+	for i, header := range record.Headers {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = appendText(append(appendText(out, header.Key), ':'), header.Value)
+	}
+	return append(out, "}}"...), nil
+}
+
+// AppendDatum appends a record's key or value, given with its prefix; nil gives null.
+func (f *Formatter) AppendDatum(ctx context.Context, dst, prefixed []byte) ([]byte, error) {
+	if prefixed == nil {
+		return append(dst, "null"...), nil
+	}
+	id, datum, ok := SplitPrefix(prefixed)
+	if !ok {
+		return dst, errors.New("the record is not Avro in Confluent's wire format; something else has written to this topic")
+	}
+	decoder, err := f.decoder(ctx, id)
+	if err == nil {
+		dst, err = decoder.AppendJSON(dst, datum)
+	}
+	if _, known := errors.AsType[*fault.Error](err); err != nil && !known {
+		err = fmt.Errorf("decode with schema %d: %w", id, err)
+	}
+	return dst, err
+}
+
+func (f *Formatter) decoder(ctx context.Context, id int) (*avro.Decoder, error) {
+	if decoder, ok := f.decoders[id]; ok {
+		return decoder, nil
+	}
+	schema, found, err := f.registry.Schema(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, fault.New(fault.SchemaLost, "Check that SCHEMA_REGISTRY_URL names the registry that the connector wrote to, or restore it.",
+			"the registry at %s has no schema %d", f.registry.url, id)
+	}
+	decoder, err := avro.NewDecoder(schema)
+	if err == nil {
+		f.decoders[id] = decoder
+	}
+	return decoder, err
+}
+
+func header(record *kgo.Record, name string) []byte {
+	for _, header := range record.Headers {
+		if header.Key == name {
+			return header.Value
+		}
+	}
+	return nil
+}
+
+func appendText[T string | []byte](dst []byte, text T) []byte {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return append(dst, must(json.Marshal(fault.Printable(string(text))))...)
+		}
+	}
+	return append(append(append(dst, '"'), text...), '"')
+}
