@@ -15,12 +15,17 @@ import (
 // Off is the value of an interval that was switched off.
 const Off time.Duration = -1
 
+// go-envconfig calls the decoders below for unset variables too, with "".
+
 // duration is a time that is not negative: 30s, 24h, 1d12h.
 type duration time.Duration
 
 var leadingDays = regexp.MustCompile(`^(\d{1,4})d(\d.*)?$`)
 
 func (d *duration) EnvDecode(text string) error {
+	if text == "" {
+		return nil
+	}
 	spelled := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if match := leadingDays.FindStringSubmatch(spelled); match != nil {
 		days, _ := strconv.Atoi(match[1])
@@ -38,6 +43,9 @@ func (d *duration) EnvDecode(text string) error {
 type interval time.Duration
 
 func (i *interval) EnvDecode(text string) error {
+	if text == "" {
+		return nil
+	}
 	var value duration
 	if err := value.EnvDecode(text); err != nil {
 		return err
@@ -65,6 +73,9 @@ func (o *optionalInterval) EnvDecode(text string) error {
 type number int64
 
 func (n *number) EnvDecode(text string) error {
+	if text == "" {
+		return nil
+	}
 	value, err := strconv.ParseUint(text, 10, 62)
 	if err != nil {
 		return fmt.Errorf("%q is not a whole number; write digits alone, such as 5000", text)
@@ -85,6 +96,9 @@ func (s scope) between(setting string, value number, least, most int) int {
 type toggle bool
 
 func (t *toggle) EnvDecode(text string) error {
+	if text == "" {
+		return nil
+	}
 	switch strings.ToLower(text) {
 	case "true", "on", "yes", "1":
 		*t = true
@@ -100,6 +114,9 @@ func (t *toggle) EnvDecode(text string) error {
 type list []string
 
 func (l *list) EnvDecode(text string) error {
+	if text == "" {
+		return nil
+	}
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
 		item = strings.TrimSpace(item)
