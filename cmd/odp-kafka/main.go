@@ -33,8 +33,16 @@ It takes its settings from environment variables, or from --env-file.`,
 	}
 	root.PersistentFlags().StringVar(&app.envFile, "env-file", "", "read settings from this `file`; the environment takes precedence")
 	for _, newCommand := range []commandFactory{
+		newSimulateCommand,
 		newTailCommand,
 		newRunCommand,
+		newStatusCommand,
+		newRepairCommand,
+		newReloadCommand,
+		newAdoptCommand,
+		newPauseCommand,
+		newResumeCommand,
+		newUnsubscribeCommand,
 	} {
 		root.AddCommand(newCommand(app))
 	}

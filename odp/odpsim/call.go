@@ -92,7 +92,7 @@ func (c *call) act() (*reply, error) {
 	unlock()
 	if c.operation == Metadata {
 		c.header.Set("Last-Modified", c.modified.Format(http.TimeFormat))
-		return textReply(xmlType, c.server.metadata(c.service)), nil
+		return textReply("application/xml", c.server.metadata(c.service)), nil
 	}
 	c.header.Set("Sap-Metadata-Last-Modified", c.modified.Format(http.TimeFormat))
 	switch {

@@ -206,7 +206,7 @@ func (c *call) resume() (*reply, error) {
 func (c *call) staged(pointer string, position int64) (*extraction, sequence, error) {
 	defer c.server.lock()()
 	x := c.server.extractions[pointer]
-	if x == nil || x.source != c.Source || x.who != c.subscriber() ||
+	if x == nil || x.source != c.Source || x.who != c.subscriber() || time.Since(x.started) > c.switches.retention() ||
 		x.subscription != nil && x.subscription.generation != x.generation {
 		return nil, nil, c.expired("Request %s does not exist", pointer)
 	}

@@ -86,5 +86,5 @@ func (c *call) listLinks() (*reply, error) {
 			`"CreatedAt":"\/Date(%d)\/","IsInitialLoad":%t,"ChangesAfter":{"__deferred":{"uri":%s/ChangesAfter"}}}`,
 			uri, c.service.name, set, t.name, t.created.UnixMilli(), t.initial, uri[:len(uri)-1])
 	}
-	return textReply(jsonType, `{"d":{"results":[`+strings.Join(entries, ",")+feedEnd(next, "")), nil
+	return textReply(jsonType, feedStart+strings.Join(entries, ",")+feedEnd(next, "")), nil
 }

@@ -9,7 +9,10 @@ import (
 	"strings"
 )
 
-const jsonType = "application/json; charset=utf-8"
+const (
+	jsonType  = "application/json; charset=utf-8"
+	feedStart = `{"d":{"results":[`
+)
 
 // page is a stretch of rows, rendered only as it is sent.
 type page struct {
@@ -27,7 +30,7 @@ func (p *page) reply(c *call) *reply {
 	if c.fault != nil && c.fault.Effect == LinkToItself {
 		p.next, p.delta = c.origin()+c.request.URL.RequestURI(), ""
 	}
-	head, tail := `{"d":{"results":[`, feedEnd(p.next, p.delta)
+	head, tail := feedStart, feedEnd(p.next, p.delta)
 	switch {
 	case p.total >= 0:
 		head = fmt.Sprintf(`{"d":{"__count":"%d","results":[`, p.total)

@@ -110,8 +110,7 @@ func (c *call) narrow(r resource) (selection, error) {
 	case sorts:
 		rows = r.source.selection(rows.table, rows.filter, order)
 	case rows.ids != nil:
-	case c.Kind == Count && rows.filter != nil:
-		rows = r.source.selection(rows.table, rows.filter, ascending(rows.table.key))
+	case c.operation == Count:
 	default:
 		rows = r.source.inDefaultOrder(rows, c.switches.Order)
 	}
@@ -133,8 +132,21 @@ func (c *call) count() (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.passed, _ = r.rows.pass(unlimited)
+	c.passed, _ = r.source.quickToCount(r.rows).pass(unlimited)
 	return textReply("text/plain; charset=utf-8", strconv.FormatInt(c.passed, 10)), nil
+}
+
+// quickToCount orders rows by their filter's first column, unless that index would be too large to be worth it.
+func (s *Source) quickToCount(rows selection) selection {
+	const maxIndexed = 2_000_000
+	columns := rows.filter.fields()
+	switch {
+	case rows.ids != nil || columns == nil || rows.table.size > maxIndexed:
+		return rows
+	case columns[0].Key:
+		return s.selection(rows.table, rows.filter, ascending(rows.table.key))
+	}
+	return s.selection(rows.table, rows.filter, ascending(columns[:1]))
 }
 
 func (c *call) inlineCount() bool {
@@ -174,13 +186,17 @@ func (c *call) plainPage(rows selection, p *projection, offset int64) *page {
 		top = unlimited
 	}
 	remaining := max(top-offset, 0)
-	size := min(remaining, cmp.Or(int64(c.switches.ServerPageSize), unlimited), cmp.Or(int64(c.switches.SilentPageCap), unlimited))
+	pageSize := cmp.Or(int64(c.switches.ServerPageSize), unlimited)
+	if c.segments[len(c.segments)-1].name != c.Source.results && len(c.segments) > 1 {
+		pageSize = min(pageSize, p.innerPageSize)
+	}
+	size := min(remaining, pageSize, cmp.Or(int64(c.switches.SilentPageCap), unlimited))
 	result := &page{projection: p, rows: rows.from, total: -1, bare: c.switches.BareArray}
 	result.content = fmt.Sprint(c.request.URL.Path, c.Query, c.versions(), c.switches)
 	c.passed, result.from = rows.pass(skip + offset)
 	var next int64
 	result.count, next = result.rows.measure(result.from, size)
-	if next >= 0 && size < remaining && size == int64(c.switches.ServerPageSize) {
+	if next >= 0 && size < remaining && size == pageSize {
 		result.next = c.nextLink(strconv.FormatInt(offset+size, 10))
 	}
 	if c.inlineCount() {

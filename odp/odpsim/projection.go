@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/zeebo/xxh3"
 )
 
 // projection renders a source's rows for one request.
@@ -16,6 +18,8 @@ type projection struct {
 	key     []*field
 	odqKey  bool
 	members []member
+	// options start the query of an inner next link, which asks for further rows of this shape.
+	options string
 	// innerPageSize limits expanded collections.
 	innerPageSize int64
 }
@@ -63,6 +67,8 @@ func (c *call) project(source *Source, selected, expand []string) (*projection, 
 	p := &projection{
 		table: t, uri: string(appendEscaped(nil, c.entityRoot()+source.set)), set: source.set, kind: source.typeName,
 		innerPageSize: cmp.Or(int64(c.switches.InnerPageSize), unlimited),
+		options: when(selected != nil, "$select="+strings.Join(selected, ",")+"&") +
+			when(expand != nil, "$expand="+strings.Join(expand, ",")+"&"),
 	}
 	p.key, p.odqKey = source.declaredKey(t.schema, c.switches)
 	var err error
@@ -78,6 +84,9 @@ func (c *call) project(source *Source, selected, expand []string) (*projection, 
 		if err := c.projectNavigation(p, n, selected, expand); err != nil {
 			return nil, err
 		}
+	}
+	if source.spec.Shuffled {
+		slices.SortFunc(p.members, func(a, b member) int { return cmp.Compare(xxh3.HashString(a.name), xxh3.HashString(b.name)) })
 	}
 	return p, cmp.Or(
 		checkPaths(selected, func(name string) bool { return hasMember(p.members, name) }),
@@ -226,8 +235,8 @@ func (p *projection) appendExpanded(dst []byte, m *member, row record, uri []byt
 	var count int64
 	for _, child := range related {
 		if count == p.innerPageSize {
-			next := string(uri) + "/" + m.name + "?" + m.expanded.options() + "$skiptoken=" + strconv.FormatInt(count, 10)
-			return append(dst, `],"__next":"`+next+`"}`...)
+			next := string(uri) + "/" + m.name + "?" + m.expanded.options + "$skiptoken=" + strconv.FormatInt(count, 10)
+			return append(dst, `],"__next":`+quote(next)+"}"...)
 		}
 		if count++; count > 1 {
 			dst = append(dst, ',')
@@ -235,21 +244,4 @@ func (p *projection) appendExpanded(dst []byte, m *member, row record, uri []byt
 		dst = m.expanded.appendRow(dst, &child)
 	}
 	return append(dst, "]}"...)
-}
-
-// options returns the start of a query that asks for further rows of the same shape.
-func (p *projection) options() string {
-	if paths := p.expandedPaths(""); paths != nil {
-		return "$expand=" + strings.Join(paths, ",") + "&"
-	}
-	return ""
-}
-
-func (p *projection) expandedPaths(parent string) (paths []string) {
-	for _, m := range p.members {
-		if m.expanded != nil {
-			paths = append(append(paths, parent+m.name), m.expanded.expandedPaths(parent+m.name+"/")...)
-		}
-	}
-	return paths
 }

@@ -87,6 +87,12 @@ func (c *call) routeResource() error {
 
 func (c *call) routeHelper(first, last segment) error {
 	helpers := c.service.helpers(c.switches)
+	if c.service.document != "" {
+		// A saved document has settled its functions' names.
+		for _, names := range []FunctionNames{NamesTruncated, NamesAbbreviated} {
+			helpers = append(helpers, c.service.helpers(Switches{FunctionNames: names})...)
+		}
+	}
 	i := slices.IndexFunc(helpers, func(h helper) bool { return h.name == first.name })
 	if i < 0 {
 		return notFound(first.name)

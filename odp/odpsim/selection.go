@@ -174,6 +174,9 @@ func (s selection) pass(limit int64) (count, position int64) {
 func (n *navigation) follow(from *schema, row *record, target *table) selection {
 	if len(n.On) == 0 {
 		ids, count := []int32{}, min(max(n.PerRow, 1), target.size)
+		if n.ToOne {
+			count = min(count, 1)
+		}
 		for i := range count {
 			if id := (row.id*count + i) % target.size; !target.row(id).deleted {
 				ids = append(ids, int32(id))

@@ -46,6 +46,7 @@ type Options struct {
 // Server is the simulated system. Its methods are safe from any goroutine.
 type Server struct {
 	options      Options
+	control      http.Handler
 	cachedBodies sync.Map
 
 	mu            sync.Mutex
@@ -98,6 +99,7 @@ func New(options Options) *Server {
 		services: map[string]*service{}, extractions: map[string]*extraction{},
 		accounts: map[string]*account{}, sessions: map[string]string{}, counts: map[Kind]int{},
 	}
+	s.control = s.newControl()
 	s.SetPassword(options.User, options.Password)
 	return s
 }
@@ -168,8 +170,13 @@ func (s *Server) Settings(url string, sources ...*Source) []string {
 	return slices.Concat(settings, []string{"ODP_ENTITIES=" + strings.Join(names, ",")}, paths)
 }
 
-// ServeHTTP answers as Gateway does, below /sap/opu/odata/.
+// ServeHTTP answers as Gateway does, below /sap/opu/odata/. It also serves /healthz, and the control endpoints below
+// /simulator/, which neither faults nor the request log concern.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/healthz" || strings.HasPrefix(r.URL.Path, "/simulator/") {
+		s.control.ServeHTTP(w, r)
+		return
+	}
 	s.addInFlight(1)
 	defer s.addInFlight(-1)
 	s.newCall(w, r).serve(w)

@@ -2,6 +2,7 @@ package odpsim
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -21,6 +22,7 @@ type Source struct {
 	results       string
 	parameters    []*field
 	navigations   []*navigation
+	fewKeys       bool // its key has no room for more generated rows
 
 	// Guarded by the server's lock.
 	now           table
@@ -182,12 +184,26 @@ func (s *Source) Churn(random *rand.Rand, count int) {
 	for range count {
 		e := event{op: opTouch, rows: Span{First: random.Int64N(max(s.now.size, 1)), Count: 1}}
 		switch dice := random.IntN(10); {
+		case s.fewKeys && s.now.size > 0:
 		case dice < 2 || s.now.size == 0 || s.now.row(e.rows.First).deleted:
 			e.op, e.rows.First = opInsert, s.now.size
 		case dice == 2:
 			e.op = opDelete
 		}
 		s.commit(e)
+	}
+}
+
+// KeepChanging churns the server's sources, one change at a time in one drawn at random, until ctx ends.
+func (s *Server) KeepChanging(ctx context.Context, random *rand.Rand, perSecond float64) {
+	started, done := time.Now(), 0.0
+	for pause(ctx, 20*time.Millisecond) == nil {
+		sources := s.Sources()
+		for due := time.Since(started).Seconds() * perSecond; done+1 <= due && ctx.Err() == nil; done++ {
+			if len(sources) > 0 {
+				sources[random.IntN(len(sources))].Churn(random, 1)
+			}
+		}
 	}
 }
 

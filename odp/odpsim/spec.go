@@ -96,6 +96,8 @@ type Spec struct {
 	Rows int64  // generated rows, which take no memory
 	Seed uint64 // with a row's number, decides its values
 
+	Shuffled bool // rows list their columns in another order than $metadata
+
 	Navigations []Navigation // of a plain set
 	Parameters  []Parameter  // of a plain set, which is then read as Set(P='x')/Results
 }

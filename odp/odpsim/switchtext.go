@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Set changes switches from text such as "confirm-on-use,links=relative". With String and Type it makes a flag.
+// Set changes switches from text such as "confirm-on-use,links=relative".
 func (s *Switches) Set(text string) error {
 	fields := reflect.VisibleFields(reflect.TypeFor[Switches]())
 	for _, item := range splitList(text) {
@@ -76,9 +76,6 @@ func (s Switches) String() string {
 	}
 	return strings.Join(items, ",")
 }
-
-// Type names the flag's argument.
-func (*Switches) Type() string { return "switches" }
 
 // SwitchHelp describes every switch, as its syntax and its meaning.
 func SwitchHelp() (help [][2]string) {

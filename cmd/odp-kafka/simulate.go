@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+const (
+	maxSimulatedRows    = 100_000_000
+	maxSimulatedChanges = 100_000
+)
+
+type simulation struct {
+	addr, metadata string
+	rows           int64
+	changes        float64
+	seed           uint64
+	randomSwitches bool
+	switches       []string
+	options        odpsim.Options
+}
+
+func newSimulateCommand(*app) *cobra.Command {
+	s := &simulation{}
+	command := &cobra.Command{
+		Use:   "simulate",
+		Short: "Serve a simulated SAP Gateway with changing data",
+		Long: `Serve a simulated SAP Gateway and delta queue, with sample sources or the sets of a saved $metadata.
+It prints the settings that point the connector at it, and runs until it is interrupted.
+
+Beside OData it serves GET /healthz and, to the same user, GET /simulator/sources,
+POST /simulator/sources/NAME to change rows, and POST /simulator/switches.
+
+Switches, for --switch:
+` + switchList(),
+		Example: `  odp-kafka simulate > simulator.env
+  odp-kafka simulate --rows 1000000 --changes 0 --work-processes 16 --row-time 2ms
+  odp-kafka simulate --metadata metadata.xml --switch links=relative,confirm-on-use
+  curl -u ` + odpsim.DefaultUser + ":" + odpsim.DefaultPassword + ` localhost:8000/simulator/sources/customers \
+    -d '{"update": {"KUNNR": "0000100001"}, "set": {"NAME1": "Vega Robotics"}}'`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return s.run(command.Context(), command.OutOrStdout(), command.ErrOrStderr())
+		},
+	}
+	flags, capacity := command.Flags(), &s.options.Capacity
+	flags.StringVar(&s.addr, "addr", "127.0.0.1:8000", "listen on this `address`; port 0 picks a free one")
+	flags.StringVar(&s.metadata, "metadata", "", "serve the sets of this saved $metadata `file` instead of the samples")
+	flags.Int64Var(&s.rows, "rows", 1000, "rows in each source")
+	flags.Float64Var(&s.changes, "changes", 5, "random changes a second, over all sources")
+	flags.Uint64Var(&s.seed, "seed", 1, "seed of the random changes and switches")
+	flags.StringVar(&s.options.User, "user", odpsim.DefaultUser, "the user who can log on")
+	flags.StringVar(&s.options.Password, "password", odpsim.DefaultPassword, "that user's password")
+	flags.StringArrayVar(&s.switches, "switch", nil, "set `switches`, separated by commas; can be repeated")
+	flags.BoolVar(&s.randomSwitches, "random-switches", false, "draw the switches from --seed, before applying --switch")
+	flags.IntVar(&capacity.WorkProcesses, "work-processes", 0, "requests that SAP works on at once; 0 for any number")
+	flags.DurationVar(&capacity.PerRequest, "request-time", 0, "time that each request takes")
+	flags.DurationVar(&capacity.PerRow, "row-time", 0, "time that each row takes")
+	flags.BoolVar(&capacity.RejectBusy, "reject-busy", false, "answer 503 while all work processes are busy")
+	return command
+}
+
+func switchList() string {
+	var lines []string
+	for _, help := range odpsim.SwitchHelp() {
+		lines = append(lines, "  "+help[0], "        "+help[1])
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (s *simulation) run(ctx context.Context, out, log io.Writer) error {
+	random := rand.New(rand.NewPCG(s.seed, 0))
+	if err := s.checkFlags(random); err != nil {
+		return usageError{err}
+	}
+	sim := odpsim.New(s.options)
+	if err := s.addSources(sim); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", s.addr)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --addr", err)
+	}
+	url := simulatorURL(listener.Addr().(*net.TCPAddr))
+	for _, setting := range sim.Settings(url) {
+		fmt.Fprintln(out, fault.Printable(quoteSetting(setting)))
+	}
+	if switches := s.options.Switches.String(); switches != "" {
+		fmt.Fprintln(log, "Switches:", switches)
+	}
+	fmt.Fprintf(log, "Simulating SAP at %s, with %g changes a second. Press Ctrl-C to stop.\n", url, s.changes)
+
+	go sim.KeepChanging(ctx, random, s.changes)
+	server := &http.Server{Handler: sim, ReadHeaderTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func (s *simulation) checkFlags(random *rand.Rand) error {
+	switch capacity := s.options.Capacity; {
+	case s.rows < 0 || s.rows > maxSimulatedRows:
+		return fmt.Errorf("--rows must be from 0 to %d", maxSimulatedRows)
+	case !(s.changes >= 0 && s.changes <= maxSimulatedChanges):
+		return fmt.Errorf("--changes must be from 0 to %d", maxSimulatedChanges)
+	case capacity.WorkProcesses < 0 || capacity.PerRequest < 0 || capacity.PerRow < 0:
+		return errors.New("--work-processes, --request-time and --row-time cannot be negative")
+	}
+	if s.randomSwitches {
+		s.options.Switches = odpsim.RandomSwitches(random)
+	}
+	return s.options.Switches.Set(strings.Join(s.switches, ","))
+}
+
+func (s *simulation) addSources(sim *odpsim.Server) error {
+	if s.metadata == "" {
+		for _, spec := range odpsim.Samples(s.rows) {
+			sim.Add(spec)
+		}
+		return nil
+	}
+	file, err := os.Open(s.metadata)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := sim.AddMetadata(file, s.rows); err != nil {
+		return fmt.Errorf("%s: %w", s.metadata, err)
+	}
+	return nil
+}
+
+func simulatorURL(addr *net.TCPAddr) string {
+	if addr.IP.IsUnspecified() {
+		return "http://localhost:" + strconv.Itoa(addr.Port)
+	}
+	return "http://" + addr.String()
+}
+
+var bareSetting = regexp.MustCompile(`^[\w=:/.,-]*$`)
+
+// quoteSetting makes NAME=value read the same in a shell and in an env file.
+func quoteSetting(setting string) string {
+	name, value, _ := strings.Cut(setting, "=")
+	switch {
+	case bareSetting.MatchString(value):
+		return setting
+	case !strings.Contains(value, "'"):
+		return name + "='" + value + "'"
+	}
+	return name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(value) + `"`
+}

@@ -1,0 +1,278 @@
+package odpsim
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxDocumentBytes = 64 << 20
+	maxTypeDepth     = 8
+	maxSavedColumns  = 10_000
+)
+
+type savedSchema struct {
+	Namespace    string      `xml:",attr"`
+	Alias        string      `xml:",attr"`
+	EntityTypes  []savedType `xml:"EntityType"`
+	ComplexTypes []savedType `xml:"ComplexType"`
+	Associations []savedLink `xml:"Association"`
+	Sets         []savedSet  `xml:"EntityContainer>EntitySet"`
+	SetLinks     []savedLink `xml:"EntityContainer>AssociationSet"`
+}
+
+type savedSet struct {
+	Name       string `xml:",attr"`
+	EntityType string `xml:",attr"`
+	Tracking   string `xml:"change-tracking,attr"`
+}
+
+type savedType struct {
+	Name        string            `xml:",attr"`
+	BaseType    string            `xml:",attr"`
+	Label       string            `xml:"label,attr"`
+	Semantics   string            `xml:"semantics,attr"`
+	Key         []savedProperty   `xml:"Key>PropertyRef"`
+	Properties  []savedProperty   `xml:"Property"`
+	Navigations []savedNavigation `xml:"NavigationProperty"`
+}
+
+type savedProperty struct {
+	Name       string `xml:",attr"`
+	Type       string `xml:",attr"`
+	MaxLength  string `xml:",attr"`
+	Precision  string `xml:",attr"`
+	Scale      string `xml:",attr"`
+	Format     string `xml:"display-format,attr"`
+	Filterable string `xml:"filterable,attr"`
+	Role       string `xml:"aggregation-role,attr"`
+}
+
+type savedNavigation struct {
+	Name         string `xml:",attr"`
+	Relationship string `xml:",attr"`
+	ToRole       string `xml:",attr"`
+}
+
+// savedLink is an association or an association set.
+type savedLink struct {
+	Name        string `xml:",attr"`
+	Association string `xml:",attr"`
+	Ends        []struct {
+		Role         string `xml:",attr"`
+		Multiplicity string `xml:",attr"`
+		EntitySet    string `xml:",attr"`
+	} `xml:"End"`
+}
+
+// saved is a $metadata document, with its parts by qualified name.
+type saved struct {
+	name     string
+	sets     []savedSet
+	setLinks []savedLink
+	types    map[string]*savedType
+	links    map[string]*savedLink
+}
+
+func parseSaved(text []byte) (*saved, error) {
+	var root struct {
+		XMLName xml.Name      `xml:"Edmx"`
+		Version string        `xml:",attr"`
+		Schemas []savedSchema `xml:"DataServices>Schema"`
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return nil, err
+	}
+	decoder := xml.NewDecoder(bytes.NewReader(decoded))
+	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
+		declared, err := htmlindex.Get(label)
+		if err != nil || len(decoded) != len(text) || strings.HasPrefix(strings.ToLower(label), "utf") {
+			return input, err
+		}
+		return declared.NewDecoder().Reader(input), nil
+	}
+	if err := decoder.Decode(&root); err != nil {
+		return nil, fmt.Errorf("not a $metadata document: %w", err)
+	}
+	if strings.HasPrefix(root.Version, "4") {
+		return nil, errors.New("this is OData v4, and only v2 is simulated")
+	}
+	d := &saved{types: map[string]*savedType{}, links: map[string]*savedLink{}}
+	for _, schema := range root.Schemas {
+		d.add(schema)
+	}
+	return d, nil
+}
+
+func (d *saved) add(schema savedSchema) {
+	if schema.Sets != nil {
+		d.name = cmp.Or(d.name, schema.Namespace)
+	}
+	d.sets, d.setLinks = append(d.sets, schema.Sets...), append(d.setLinks, schema.SetLinks...)
+	for _, t := range slices.Concat(schema.EntityTypes, schema.ComplexTypes) {
+		d.types[schema.Namespace+"."+t.Name], d.types[schema.Alias+"."+t.Name] = &t, &t
+	}
+	for _, link := range schema.Associations {
+		d.links[schema.Namespace+"."+link.Name], d.links[schema.Alias+"."+link.Name] = &link, &link
+	}
+}
+
+// flat returns a type with all that it inherits.
+func (d *saved) flat(name string) (t savedType) {
+	for level, depth := d.types[name], 0; level != nil && depth < maxTypeDepth; level, depth = d.types[level.BaseType], depth+1 {
+		t.Label, t.Semantics = cmp.Or(t.Label, level.Label), cmp.Or(t.Semantics, level.Semantics)
+		t.Key = slices.Concat(level.Key, t.Key)
+		t.Properties = slices.Concat(level.Properties, t.Properties)
+		t.Navigations = slices.Concat(level.Navigations, t.Navigations)
+	}
+	return t
+}
+
+func named(name string) func(savedProperty) bool {
+	return func(p savedProperty) bool { return p.Name == name }
+}
+
+// columns leaves out what cannot be generated, such as collections. The budget ends types that contain themselves.
+func (d *saved) columns(t savedType, depth int, budget *int) (columns []Column) {
+	facet := func(text string) int {
+		n, _ := strconv.ParseUint(text, 10, 16)
+		return int(n)
+	}
+	keyless := slices.ContainsFunc(t.Key, named(modeColumn))
+	for _, p := range t.Properties {
+		if *budget--; *budget < 0 || p.Name == modeColumn || p.Name == counterColumn {
+			continue
+		}
+		c := Column{
+			Name: p.Name, Type: Type(p.Type), MaxLength: facet(p.MaxLength), Precision: facet(p.Precision),
+			Scale: min(facet(p.Scale), 100), Date: p.Format == "Date" && p.Type == string(DateTime),
+			Key: !keyless && slices.ContainsFunc(t.Key, named(p.Name)), Measure: p.Role == "measure",
+			Filterable: p.Filterable != "false", Unfilterable: p.Filterable == "false",
+		}
+		if d.types[p.Type] != nil && depth < maxTypeDepth {
+			c.Type, c.Key, c.Fields = "", false, d.columns(d.flat(p.Type), depth+1, budget)
+		}
+		if c.Fields != nil || kinds[c.Type] != kindNull {
+			columns = append(columns, c)
+		}
+	}
+	return columns
+}
+
+// target returns the set that a navigation leads to.
+func (d *saved) target(n savedNavigation) (set string, toOne bool) {
+	association := d.links[n.Relationship]
+	if association == nil {
+		return "", false
+	}
+	ends := association.Ends
+	if i := slices.IndexFunc(d.setLinks, func(l savedLink) bool { return d.links[l.Association] == association }); i >= 0 {
+		ends = slices.Concat(ends, d.setLinks[i].Ends)
+	}
+	for _, end := range ends {
+		if end.Role == n.ToRole {
+			set, toOne = cmp.Or(set, end.EntitySet), toOne || strings.HasSuffix(end.Multiplicity, "1")
+		}
+	}
+	return set, toOne
+}
+
+// AddMetadata adds a service that serves a saved $metadata document as it is, with generated rows in each of its sets:
+// so many, or as many as the key has room for. The service takes the name of the document's namespace.
+func (s *Server) AddMetadata(document io.Reader, rows int64) ([]*Source, error) {
+	text, err := io.ReadAll(io.LimitReader(document, maxDocumentBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxDocumentBytes {
+		return nil, fmt.Errorf("larger than %d MB", maxDocumentBytes>>20)
+	}
+	d, err := parseSaved(text)
+	if err != nil {
+		return nil, err
+	}
+	name := plainName(d.name)
+	owner := &service{name: name, path: "sap/" + name, document: string(text)}
+	d.addSources(s, owner, rows)
+	if owner.sources == nil {
+		return nil, errors.New("it declares no entity set")
+	}
+	d.connect(owner)
+	defer s.lock()()
+	if s.services[strings.ToUpper(name)] != nil {
+		return nil, fmt.Errorf("the service %s exists already", name)
+	}
+	s.services[strings.ToUpper(name)], s.sources = owner, append(s.sources, owner.sources...)
+	return slices.Clone(owner.sources), nil
+}
+
+// plainName keeps what is safe in a URL and in a variable's name.
+func plainName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r < 0x80 && isWordByte(byte(r)) {
+			return r
+		}
+		return '_'
+	}, cmp.Or(name, "ZSIM_SRV"))
+}
+
+func (d *saved) addSources(s *Server, owner *service, rows int64) {
+	for i, set := range d.sets {
+		t := d.flat(set.EntityType)
+		spec := Spec{Name: strings.ToLower(plainName(set.Name)), Set: set.Name, Label: t.Label, Seed: uint64(i),
+			Columns: d.columns(t, 0, new(maxSavedColumns)), Plain: !slices.ContainsFunc(t.Properties, named(modeColumn))}
+		isHelper := slices.ContainsFunc(t.Navigations, func(n savedNavigation) bool { return n.Name == "ChangesAfter" })
+		if isHelper || t.Semantics == "parameters" || spec.Columns == nil || set.Name == "" || owner.source(set.Name) != nil {
+			continue
+		}
+		if set.Tracking != "true" {
+			spec.Delta = NoDelta
+		}
+		if spec.Name[0] < 'a' || slices.ContainsFunc(owner.sources, func(other *Source) bool { return other.Name() == spec.Name }) {
+			spec.Name = fmt.Sprint("set", i+1)
+		}
+		source := s.addTo(owner, spec)
+		source.typeName, source.now.size = set.EntityType, rows
+		if room := keyCapacity(source.now.key); source.now.key != nil && room < maxKeyValues {
+			source.now.size, source.fewKeys = min(rows, room), true
+		}
+	}
+}
+
+// connect adds the navigations, and puts each set of parameters in front of its results.
+func (d *saved) connect(owner *service) {
+	for _, set := range d.sets {
+		t, source := d.flat(set.EntityType), owner.source(set.Name)
+		for _, n := range t.Navigations {
+			name, toOne := d.target(n)
+			switch target := owner.source(name); {
+			case target == nil:
+			case t.Semantics == "parameters" && !toOne && target.parameters == nil && owner.source(set.Name) == nil:
+				target.takeParameters(set.Name, n.Name, d.columns(t, maxTypeDepth, new(maxSavedColumns)))
+			case source != nil && t.Semantics != "parameters":
+				link := Navigation{Name: n.Name, ToOne: toOne, PerRow: 2}
+				source.navigations = append(source.navigations, &navigation{link, target})
+			}
+		}
+	}
+}
+
+func (s *Source) takeParameters(set, results string, columns []Column) {
+	columns = slices.DeleteFunc(columns, func(c Column) bool { return !c.Key })
+	if len(columns) > 0 {
+		s.spec.Set, s.results = set, results
+		s.spec.Parameters, s.parameters = make([]Parameter, len(columns)), must(newFields(columns, "", 0))
+	}
+}
