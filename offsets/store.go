@@ -18,6 +18,8 @@ const (
 	maxSpread = 12
 	// requestTimeout bounds each wait for Kafka: its client would retry for ever.
 	requestTimeout = 30 * time.Second
+	// commitTime is ample for a live process to end a transaction once its checkpoint is written.
+	commitTime = 3 * time.Second
 )
 
 // Store follows the offsets topic, and holds the latest committed checkpoint and the waiting commands of every entity.
@@ -197,21 +199,40 @@ func (s *Store) Changed() <-chan struct{} {
 }
 
 // CatchUp waits until everything committed so far has been read.
-func (s *Store) CatchUp(ctx context.Context) error {
+func (s *Store) CatchUp(ctx context.Context) error { return s.catchUp(ctx, s.partitions()...) }
+
+// Glance is CatchUp for those who only look: rather than wait out the transaction that a killed process left open,
+// it stops before it. It reports whether it got to the end.
+func (s *Store) Glance(ctx context.Context) (whole bool, err error) {
+	if err := s.readTo(ctx, (*kadm.Client).ListCommittedOffsets, s.partitions()); err != nil {
+		return false, err
+	}
+	brief, cancel := context.WithTimeout(ctx, commitTime)
+	defer cancel()
+	return s.CatchUp(brief) == nil, ctx.Err()
+}
+
+func (s *Store) partitions() []int32 {
 	partitions := make([]int32, s.spread)
 	for i := range partitions {
 		partitions[i] = int32(i)
 	}
-	return s.catchUp(ctx, partitions...)
+	return partitions
 }
 
 // catchUp reads to the high watermark. The last stable offset would not do: another entity's open transaction holds
 // it back, possibly to before our newest checkpoint.
 func (s *Store) catchUp(ctx context.Context, partitions ...int32) error {
+	return s.readTo(ctx, (*kadm.Client).ListEndOffsets, partitions)
+}
+
+type offsetLister func(*kadm.Client, context.Context, ...string) (kadm.ListedOffsets, error)
+
+func (s *Store) readTo(ctx context.Context, listEnds offsetLister, partitions []int32) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	admin := kadm.NewClient(s.client)
-	ends, endErr := admin.ListEndOffsets(ctx, s.topic)
+	ends, endErr := listEnds(admin, ctx, s.topic)
 	starts, startErr := admin.ListStartOffsets(ctx, s.topic)
 	if err := errors.Join(endErr, ends.Error(), startErr, starts.Error()); err != nil {
 		return fmt.Errorf("list offsets of %s: %w", s.topic, err)

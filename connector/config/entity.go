@@ -195,14 +195,22 @@ func (s scope) checkEntity(e Entity) {
 	if e.Mode == Log && !e.Deltas && e.RefreshInterval == 0 {
 		s.report("REFRESH_INTERVAL", "is not set; a log without deltas gets all rows again at each refresh, so choose a time such as 24h, or off")
 	}
-	if strings.Count(e.Filter, "'")%2 == 1 {
-		s.report("FILTER", "has a quote that is never closed; inside a text, write a quote twice, as in 'O''Neil'")
-	}
 	for _, option := range []string{"FILTER", "SELECT", "EXPAND"} {
-		if prefix := "$" + strings.ToLower(option) + "="; strings.HasPrefix(s.text(option), prefix) {
-			s.report(option, "starts with %s; give only what follows it", prefix)
+		if problem := OptionProblem(option, s.text(option)); problem != "" {
+			s.report(option, "%s", problem)
 		}
 	}
+}
+
+// OptionProblem says what is plainly wrong with the text of FILTER, SELECT or EXPAND, or is empty.
+func OptionProblem(option, text string) string {
+	if prefix := "$" + strings.ToLower(option) + "="; strings.HasPrefix(text, prefix) {
+		return "starts with " + prefix + "; give only what follows it"
+	}
+	if option == "FILTER" && strings.Count(text, "'")%2 == 1 {
+		return "has a quote that is never closed; inside a text, write a quote twice, as in 'O''Neil'"
+	}
+	return ""
 }
 
 func (s scope) checkTopics(config *Config, entities []Entity) {

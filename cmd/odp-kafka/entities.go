@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/odp-kafka/odp-kafka/connector"
+	"github.com/odp-kafka/odp-kafka/connector/config"
+	"github.com/odp-kafka/odp-kafka/connector/inspect"
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// completeEntities offers the names in ODP_ENTITIES that the command line does not have yet.
+func (a *app) completeEntities(_ *cobra.Command, args []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []cobra.Completion
+	if settings, err := a.settings(0); err == nil {
+		for _, entity := range settings.Entities {
+			if strings.HasPrefix(entity.Name, begun) && !slices.Contains(args, entity.Name) {
+				names = append(names, entity.Name)
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeEntity is completeEntities for commands that take one.
+func (a *app) completeEntity(command *cobra.Command, args []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return a.completeEntities(command, args, begun)
+}
+
+// readState reads the checkpoints, and returns the entities that the arguments name, or all if there are none.
+func (a *app) readState(command *cobra.Command, args []string) (*inspect.State, []string, error) {
+	settings, err := a.settings(config.NeedKafka)
+	if err != nil {
+		return nil, nil, err
+	}
+	state, err := inspect.ReadState(command.Context(), settings)
+	if err != nil {
+		return nil, nil, explained(command.Context(), err, config.Entity{})
+	}
+	if state.Behind {
+		command.PrintErrf("odp-kafka: a transaction that was left open in %s may hide newer checkpoints and commands until the next run\n", settings.OffsetsTopic())
+	}
+	if len(args) == 0 {
+		return state, state.Entities(), nil
+	}
+	names := make([]string, len(args))
+	for i, arg := range args {
+		if names[i], err = state.Resolve(arg); err != nil {
+			state.Close()
+			return nil, nil, usageError{err}
+		}
+	}
+	return state, names, nil
+}
+
+// explained gives an error from SAP, Kafka or the registry its code and remedy.
+func explained(ctx context.Context, err error, entity config.Entity) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return errInterrupted
+	}
+	return connector.Classify(err, entity)
+}
