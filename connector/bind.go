@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -114,13 +115,9 @@ func (s *session) bind(ctx context.Context) error {
 
 // checkTopic puts a changed definition before an unsafe topic, which a change of mode also causes.
 func (s *session) checkTopic(ctx context.Context, source *scan.Source) (topic.Info, bool, error) {
-	spec := TopicSpec(source)
-	if old := s.checkpoint.Definition; old != nil && old.Topic == spec.Name && old.Mode != string(source.Mode) && s.checkpoint.Seq > 0 {
-		spec.Kind = topic.Side
-	}
-	info, exists, err := s.cluster.Describe(ctx, spec)
-	if err == nil {
-		err = CheckDefinition(s.settings.SAP, source, info, s.checkpoint)
+	info, exists, err := s.cluster.Describe(ctx, TopicSpec(source))
+	if err == nil || fault.Is(err, fault.TopicUnsafe) {
+		err = cmp.Or(CheckDefinition(s.settings.SAP, source, info, s.checkpoint), err)
 	}
 	return info, exists, err
 }

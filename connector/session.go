@@ -86,6 +86,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	if s.writer, err = s.store.Fence(ctx, name, s.settings.TransactionalID(name), s.settings.Kafka.TransactionTimeout, options); err != nil {
 		return err
 	}
+	s.log.Debug("fenced the last owner; reading the checkpoint")
 	if s.checkpoint, err = s.store.Read(ctx, name); err != nil {
 		return err
 	}

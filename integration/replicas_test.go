@@ -1,0 +1,163 @@
+package integration
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/odp-kafka/odp-kafka/integration/harness"
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+func addStocks(s *harness.Stack, count int) (sources []*odpsim.Source) {
+	for i := range count {
+		spec := stock(odpsim.BeforeImages)
+		spec.Name, spec.Set, spec.Rows = fmt.Sprint("stock", i), fmt.Sprint("EntityOfZSTOCK", i), 20
+		sources = append(sources, s.Add(spec, "MODE=log"))
+	}
+	return sources
+}
+
+// awaitOwners waits until the entities stream, and exactly these instances own them.
+func awaitOwners(s *harness.Stack, sources []*odpsim.Source, instances ...string) {
+	s.Eventually(func() error {
+		owners := map[string]bool{}
+		for _, source := range sources {
+			checkpoint := s.Peek().Checkpoint(source.Name())
+			if checkpoint.Text("phase") != "streaming" {
+				return fmt.Errorf("%s has the checkpoint %v", source.Name(), checkpoint)
+			}
+			owners[checkpoint.Text("owner")] = true
+		}
+		if got := slices.Sorted(maps.Keys(owners)); !slices.Equal(got, instances) {
+			return fmt.Errorf("the owners are %q, want %q", got, instances)
+		}
+		return nil
+	})
+}
+
+func churnAndAwaitLogs(s *harness.Stack, sources []*odpsim.Source, seed uint64) {
+	for _, source := range sources {
+		source.Churn(seeded(seed), 10)
+	}
+	for _, source := range sources {
+		s.AwaitLog(source)
+	}
+}
+
+func TestGuarantee10EntitiesMoveWhenAReplicaJoinsDiesOrLeaves(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Set("KAFKA_SESSION_TIMEOUT=6s", "ODP_POLL_INTERVAL=300ms")
+	sources := addStocks(s, 8)
+	a := s.With("ODP_INSTANCE=a").Start("run")
+	awaitOwners(s, sources, "a")
+	b := s.With("ODP_INSTANCE=b", "KAFKA_SESSION_TIMEOUT=10m").Start("run")
+	awaitOwners(s, sources, "a", "b")
+	churnAndAwaitLogs(s, sources, 1)
+	a.Kill()
+	churnAndAwaitLogs(s, sources, 2)
+	awaitOwners(s, sources, "b")
+	// Its session would outlast the test, so this works only if b says that it leaves.
+	b.Terminate()
+	s.With("ODP_INSTANCE=c").Start("run")
+	churnAndAwaitLogs(s, sources, 3)
+}
+
+func TestGuarantee10RestartedInstanceDoesNotWaitForItsSession(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Set("KAFKA_SESSION_TIMEOUT=5m")
+	sources := addStocks(s, 2)
+	connector := s.Start("run")
+	s.AwaitLog(sources[0])
+	s.AwaitLog(sources[1])
+	connector.Kill()
+	s.Start("run")
+	churnAndAwaitLogs(s, sources, 1)
+}
+
+func TestGuarantee10FrozenReplicaCannotPublishWhatItHeld(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Set("KAFKA_SESSION_TIMEOUT=6s")
+	sources := addStocks(s, 1)
+	runOnce(s)
+	sources[0].Churn(seeded(1), 10)
+	asked, answer := hold(t, s, odpsim.Fault{On: odpsim.Delta})
+	zombie := s.With("ODP_INSTANCE=a").Start("run")
+	asked()
+	zombie.Freeze()
+	answer()
+	s.With("ODP_INSTANCE=b").Start("run")
+	churnAndAwaitLogs(s, sources, 2)
+
+	zombie.Thaw()
+	zombie.AwaitOutput("lost its entities")
+	churnAndAwaitLogs(s, sources, 3)
+	// The group may hand the entity back to a, but then for good.
+	var owners []string
+	for _, checkpoint := range s.Read().Checkpoints("stock0") {
+		owners = append(owners, checkpoint.Text("owner"))
+	}
+	if turns := strings.Join(slices.Compact(owners)[1:], ""); turns != "ab" && turns != "aba" {
+		t.Errorf("the owners took turns: %s", turns)
+	}
+}
+
+func TestGuarantee10ReplicasWithOneNameDoNotDuel(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Set("ODP_INSTANCE=same", "ODP_POLL_INTERVAL=300ms")
+	sources := addStocks(s, 8)
+	first := s.Start("run")
+	awaitOwners(s, sources, "same")
+	second := s.Start("run")
+	renamed := first.AwaitOutput(`instance=(same-\w+)`)[1]
+	awaitOwners(s, sources, "same", renamed)
+	churnAndAwaitLogs(s, sources, 1)
+	if strings.Contains(second.Stderr(), "another name") {
+		t.Error("the first process took its name back")
+	}
+}
+
+func TestRunOnceBesideAReplicaWaitsForItsEntitiesToo(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Set("ODP_POLL_INTERVAL=300ms")
+	sources := addStocks(s, 8)
+	s.With("ODP_INSTANCE=a").Start("run")
+	awaitOwners(s, sources, "a")
+	for _, source := range sources {
+		source.Churn(seeded(1), 10)
+	}
+	s.With("ODP_INSTANCE=b", "KAFKA_SESSION_TIMEOUT=6s").MustRun("run", "--once")
+	for _, source := range sources {
+		s.AssertLog(source)
+	}
+}
+
+func TestCheckpointsSurviveGrowthOfASmallOffsetsTopic(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	sources := addStocks(s, 4)
+	offsets := s.Name + "-offsets"
+	if _, err := s.Admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": new("compact")}, offsets); err != nil {
+		t.Fatal(err)
+	}
+	runOnce(s)
+	for _, partitions := range []int{3, 4, 20} {
+		if _, err := s.Admin.UpdatePartitions(t.Context(), partitions, offsets); err != nil {
+			t.Fatal(err)
+		}
+		for _, source := range sources {
+			source.Churn(seeded(uint64(partitions)), 10)
+		}
+		runOnce(s)
+	}
+	for _, source := range sources {
+		s.AssertLog(source)
+	}
+}
