@@ -108,8 +108,11 @@ func (s scope) decode(target any) {
 	rejected := map[string]bool{}
 	lookup := envconfig.LookuperFunc(func(setting string) (string, bool) {
 		last = setting
+		if rejected[setting] {
+			return "", false
+		}
 		value := s.text(setting)
-		return value, value != "" && !rejected[setting]
+		return value, value != ""
 	})
 	for {
 		err := envconfig.ProcessWith(context.Background(), &envconfig.Config{Target: target, Lookuper: lookup})
