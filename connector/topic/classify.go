@@ -66,6 +66,9 @@ func Classify(err error) *fault.Error {
 	if _, early := errors.AsType[*kgo.ErrFirstReadEOF](err); early || errors.Is(err, io.EOF) {
 		remedy = "Check that the brokers are running, and that KAFKA_TLS, KAFKA_SASL_MECHANISM and the credentials fit their listener."
 	}
+	if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID) {
+		remedy = "Check that the topic exists; 'odp-kafka run' creates the topics that it needs."
+	}
 	return &fault.Error{Code: fault.KafkaUnavailable, Cause: cause, Remedy: remedy}
 }
 

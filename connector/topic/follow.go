@@ -11,6 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+// followBytes is small because the consumer decompresses this much of every partition at once.
+const followBytes = 128 << 10
+
 // Follow visits committed records as they arrive, from the topic's start or its present end, until ctx ends.
 // It waits for a topic that does not exist yet, and waits out outages that begin after it has.
 // An error of visit ends it and is returned as it is.
@@ -27,8 +30,7 @@ func (c *Cluster) Follow(ctx context.Context, name string, fromStart bool, visit
 		kgo.ConsumeTopics(name),
 		kgo.ConsumeStartOffset(start),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.FetchMaxBytes(fetchBytes),
-		kgo.FetchMaxPartitionBytes(fetchBytes),
+		kgo.FetchMaxPartitionBytes(followBytes),
 		// Both bound how long a new topic or partition goes unread.
 		kgo.FetchMaxWait(time.Second),
 		kgo.MetadataMinAge(250*time.Millisecond),

@@ -136,7 +136,7 @@ func judgeRegistry(err error) (code fault.Code, remedy string) {
 	case http.StatusUnauthorized:
 		return fault.RegistryRefused, "Check SCHEMA_REGISTRY_USER and SCHEMA_REGISTRY_PASSWORD, or SCHEMA_REGISTRY_TOKEN."
 	case http.StatusForbidden:
-		return fault.RegistryRefused, "Let the connector's user read and write the subjects that 'odp-kafka check --plan' prints."
+		return fault.RegistryRefused, "Check the SCHEMA_REGISTRY_* credentials, and let their user read and write the subjects that 'odp-kafka check --plan' prints."
 	case http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge:
 		return fault.RegistryRefused, "Check that the registry and the subject are not read-only; if the schema is too large, narrow it with the entity's SELECT setting."
 	}

@@ -16,7 +16,11 @@ import (
 )
 
 const (
+	// fetchBytes limits each partition and never the whole request: kfake, the demo's
+	// broker, does not name the aborted transactions in an answer cut at that limit.
 	fetchBytes = 512 << 10
+
+	readCommitted = 1
 
 	// Special timestamps of ListOffsets.
 	logStart      = -2
@@ -99,7 +103,7 @@ func (s *scan) locate(ctx context.Context) error {
 		return err
 	}
 	if s.topic.Topic != nil && (topic.TopicID != s.topic.TopicID || len(topic.Partitions) < len(s.topic.Partitions)) {
-		return errors.New("the topic was deleted and created again while it was read")
+		return fmt.Errorf("the topic was deleted and created again while it was read: %w", kerr.UnknownTopicID)
 	}
 	slices.SortFunc(topic.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return int(a.Partition - b.Partition) })
 	s.topic = topic
@@ -196,7 +200,7 @@ func (s *scan) fetch(ctx context.Context, at *cursor) (kmsg.FetchResponseTopicPa
 	wanted := kmsg.NewFetchRequestTopicPartition()
 	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes, wanted.CurrentLeaderEpoch = at.partition, at.next, fetchBytes, leader.LeaderEpoch
 	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.MaxBytes = 1, fetchBytes
+	request.IsolationLevel = readCommitted
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: s.name, TopicID: s.topic.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
 	response, err := send[*kmsg.FetchResponse](ctx, s.cluster.client.Broker(int(leader.Leader)), request, s.cluster.patience)
 	if err != nil {

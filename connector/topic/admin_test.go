@@ -1,0 +1,136 @@
+package topic_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/odp-kafka/odp-kafka/connector/config"
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+	"github.com/odp-kafka/odp-kafka/connector/topic"
+)
+
+var table = topic.Spec{Name: "t", Kind: topic.Table, Partitions: 3}
+
+func pairs(text string) map[string]string {
+	configs := map[string]string{}
+	for _, pair := range strings.Fields(text) {
+		name, value, _ := strings.Cut(pair, "=")
+		configs[name] = value
+	}
+	return configs
+}
+
+func TestTopicsAreCreatedWithTheirSettings(t *testing.T) {
+	t.Parallel()
+	cluster := connect(t, startBroker(t))
+	side := topic.SideSpecs(&config.Config{Name: "erp"})
+	equal(t, []any{side[0].Name, side[0].Partitions, side[1].Name, side[2].Name}, []any{"erp-offsets", 12, "erp-batches", "erp-dead-letters"})
+	for spec, want := range map[topic.Spec]string{
+		table: "cleanup.policy=compact min.compaction.lag.ms=604800000 delete.retention.ms=604800000",
+		{Name: "log", Kind: topic.Log, Partitions: 2}: "cleanup.policy=delete retention.ms=-1 retention.bytes=-1",
+		side[0]: "cleanup.policy=compact segment.bytes=4194304",
+		side[2]: "cleanup.policy=delete retention.ms=31536000000",
+	} {
+		equal(t, must(cluster.Ensure(t.Context(), spec)).Partitions, spec.Partitions)
+		missing := pairs(want)
+		for _, config := range must(cluster.Admin().DescribeTopicConfigs(t.Context(), spec.Name))[0].Configs {
+			if missing[config.Key] == config.MaybeValue() {
+				delete(missing, config.Key)
+			}
+		}
+		equal(t, missing, map[string]string{})
+	}
+}
+
+func TestAnExistingTopicIsUsedUnlessItLosesData(t *testing.T) {
+	t.Parallel()
+	broker := startBroker(t)
+	cluster := connect(t, broker)
+	for i, test := range []struct {
+		kind            topic.Kind
+		configs, change string
+	}{
+		{topic.Table, "cleanup.policy=compact", ""},
+		{topic.Table, "cleanup.policy=delete retention.ms=-1", ""},
+		{topic.Table, "", "cleanup.policy=compact"},
+		{topic.Table, "cleanup.policy=compact,delete retention.ms=-1 retention.bytes=1000000", "cleanup.policy=compact"},
+		{topic.Offsets, "cleanup.policy=compact,delete", "cleanup.policy=compact"},
+		{topic.Log, "retention.ms=86400000", ""},
+		{topic.Log, "cleanup.policy=compact,delete", "cleanup.policy=delete,retention.ms=-1"},
+		{topic.Side, "cleanup.policy=compact", "cleanup.policy=delete,retention.ms=31536000000"},
+	} {
+		spec := topic.Spec{Name: fmt.Sprint("t", i), Kind: test.kind, Partitions: 6}
+		check(t, broker.CreateTopic(spec.Name, 2, pairs(test.configs+" max.message.bytes=5000")))
+		info, err := cluster.Ensure(t.Context(), spec)
+		if test.change != "" {
+			wantFault(t, err, fault.TopicUnsafe, "--entity-name "+spec.Name+" --add-config "+test.change+"'")
+			continue
+		}
+		check(t, err)
+		equal(t, []int{info.Partitions, info.MaxRecordBytes}, []int{2, 5000})
+	}
+}
+
+func TestOnlyAnAbsentTopicNeedsTheRightToCreate(t *testing.T) {
+	t.Parallel()
+	broker := startBroker(t)
+	cluster := connect(t, broker)
+	broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	if _, exists, err := cluster.Describe(t.Context(), table); exists || err != nil {
+		t.Errorf("got %v, %v for an absent topic", exists, err)
+	}
+	_, err := cluster.Ensure(t.Context(), table)
+	wantFault(t, err, fault.KafkaRefused, "create topic t", "ACLs")
+	check(t, broker.CreateTopic("t", 1, pairs("cleanup.policy=compact")))
+	equal(t, must(cluster.Ensure(t.Context(), table)).Partitions, 1)
+}
+
+func TestEnsureWaitsForBrokersThatLagBehindACreation(t *testing.T) {
+	t.Parallel()
+	broker := startBroker(t)
+	check(t, broker.CreateTopic("t", 5, pairs("cleanup.policy=compact")))
+	broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "t", Err: kerr.UnknownTopicOrPartition, Count: 4})
+	broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Err: kerr.UnknownTopicOrPartition, Count: 2})
+	equal(t, must(connect(t, broker).Ensure(t.Context(), table)).Partitions, 5)
+}
+
+func TestManyCallersGetOneTopic(t *testing.T) {
+	t.Parallel()
+	cluster := connect(t, startBroker(t, kfake.NumBrokers(3)))
+	infos := make([]topic.Info, 100)
+	var group errgroup.Group
+	for i := range infos {
+		group.Go(func() (err error) {
+			infos[i], err = cluster.Ensure(t.Context(), table)
+			return err
+		})
+	}
+	check(t, group.Wait())
+	for _, info := range infos {
+		equal(t, info, infos[0])
+	}
+}
+
+func TestARecreatedTopicShowsItsNewID(t *testing.T) {
+	t.Parallel()
+	broker := startBroker(t)
+	cluster := connect(t, broker)
+	first := must(cluster.Ensure(t.Context(), table))
+	must(cluster.Admin().Metadata(t.Context(), "t"))
+	check(t, broker.DeleteTopic("t"))
+	check(t, broker.CreateTopic("t", 1, pairs("cleanup.policy=compact")))
+	if second := must(cluster.Ensure(t.Context(), table)); second.ID == first.ID || len(second.ID) != 22 || second.Partitions != 1 {
+		t.Errorf("got %+v after %+v", second, first)
+	}
+}
+
+func TestTooManyReplicasAreARefusal(t *testing.T) {
+	t.Parallel()
+	wantFault(t, reach(t, connect(t, startBroker(t), "KAFKA_REPLICATION_FACTOR=3")), fault.KafkaRefused, "KAFKA_REPLICATION_FACTOR")
+}

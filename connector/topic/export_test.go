@@ -1,0 +1,5 @@
+package topic
+
+import "time"
+
+func (c *Cluster) SetPatience(patience time.Duration) { c.patience = patience }
