@@ -50,10 +50,7 @@ func (p *page) write(w io.Writer, head string) error {
 	buffer := append(make([]byte, 0, min(p.count+1, 32)<<11), head...)
 	var written int64
 	var row image
-	for _, row = range p.rows(p.from) {
-		if written == p.count {
-			break
-		}
+	for _, row = range p.rows.first(p.from, p.count) {
 		if written++; written > 1 {
 			buffer = append(buffer, ',')
 		}

@@ -36,7 +36,7 @@ func (c *call) resolve() (resource, error) {
 		if n == nil || !r.single || !found {
 			return r, notFound(step.name)
 		}
-		r = resource{n.target, n.follow(r.rows.table.schema, &row.record, c.snapshot(n.target)), n.ToOne}
+		r = resource{n.target, n.into(c.snapshot(n.target), r.rows.table.schema)(row.record), n.ToOne}
 		if err := r.pick(step); err != nil {
 			return r, err
 		}

@@ -33,6 +33,7 @@ type member struct {
 	members  []member
 	link     *navigation
 	expanded *projection
+	follow   follower
 }
 
 func newMember(name string) member { return member{name: name, label: "," + quote(name) + ":"} }
@@ -128,6 +129,7 @@ func (c *call) projectNavigation(p *projection, n *navigation, selected, expand 
 	m := newMember(n.Name)
 	m.link = n
 	if deeper, expanded := expansions(expand, n.Name); expanded {
+		m.follow = n.into(c.snapshot(n.target), p.table.schema)
 		m.expanded, err = c.project(n.target, inner, deeper)
 	}
 	p.members = append(p.members, m)
@@ -224,7 +226,7 @@ func (p *projection) appendMembers(dst []byte, members []member, row *image, uri
 }
 
 func (p *projection) appendExpanded(dst []byte, m *member, row record, uri []byte) []byte {
-	related := m.link.follow(p.table.schema, &row, m.expanded.table).from(0)
+	related := m.follow(row).from(0)
 	if m.link.ToOne {
 		for _, child := range related {
 			return m.expanded.appendRow(dst, &child)

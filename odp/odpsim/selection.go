@@ -1,11 +1,9 @@
 package odpsim
 
 import (
-	"cmp"
 	"iter"
 	"math"
 	"math/big"
-	"strings"
 )
 
 const unlimited = math.MaxInt64
@@ -32,6 +30,21 @@ func (rows sequence) measure(from, limit int64) (count, next int64) {
 	return count, -1
 }
 
+// first yields count rows from a position on, and looks no further.
+func (rows sequence) first(from, count int64) iter.Seq2[int64, image] {
+	return func(yield func(int64, image) bool) {
+		if count == 0 {
+			return
+		}
+		left := count
+		for position, row := range rows(from) {
+			if left--; !yield(position, row) || left == 0 {
+				return
+			}
+		}
+	}
+}
+
 // window drops skip rows and ends after top more.
 func (rows sequence) window(skip, top int64) sequence {
 	_, start := rows.measure(0, skip)
@@ -56,7 +69,10 @@ func (rows sequence) window(skip, top int64) sequence {
 func sequenceOf(rows []image) sequence {
 	return func(from int64) iter.Seq2[int64, image] {
 		return func(yield func(int64, image) bool) {
-			for i := from; i < int64(len(rows)) && yield(i, rows[i]); i++ {
+			for i := from; i < int64(len(rows)); i++ {
+				if !yield(i, rows[i]) {
+					return
+				}
 			}
 		}
 	}
@@ -168,28 +184,4 @@ func (s selection) pass(limit int64) (count, position int64) {
 		return count < limit
 	})
 	return count, position
-}
-
-// follow selects the rows of a snapshot of the target that a row leads to.
-func (n *navigation) follow(from *schema, row *record, target *table) selection {
-	if len(n.On) == 0 {
-		ids, count := []int32{}, min(max(n.PerRow, 1), target.size)
-		if n.ToOne {
-			count = min(count, 1)
-		}
-		for i := range count {
-			if id := (row.id*count + i) % target.size; !target.row(id).deleted {
-				ids = append(ids, int32(id))
-			}
-		}
-		return selection{table: target, ids: ids}
-	}
-	joined := make([]cell, len(n.On))
-	order := make(ordering, len(n.On))
-	for i, name := range n.On {
-		here, there, _ := strings.Cut(name, "=")
-		joined[i] = cell{target.byPath[cmp.Or(there, here)], from.byPath[here].of(row)}
-		order[i].field = joined[i].field
-	}
-	return n.target.selection(target, equalTo(joined), order)
 }

@@ -34,11 +34,6 @@ type Source struct {
 	indexes   map[string]*index
 }
 
-type navigation struct {
-	Navigation
-	target *Source
-}
-
 func newSource(server *Server, owner *service, spec Spec) (*Source, error) {
 	columns, err := newSchema(spec.Columns, spec.Seed)
 	if err != nil {

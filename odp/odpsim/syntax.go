@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -114,6 +115,10 @@ func (f *field) literal(token string) (value, error) {
 	}
 	if f.kind == kindText && f.MaxLength > 0 && utf8.RuneCountInString(text) > f.MaxLength {
 		return value{}, badRequest("Value '%s' violates facet information 'maxlength=%d'", text, f.MaxLength)
+	}
+	if number, err := strconv.ParseUint(text, 10, 63); err == nil && f.kind == kindText && !f.Alpha && len(text) < 19 {
+		// In the form of generated numbers, it is compared with them quickly.
+		return value{kind: kindText, number: int64(number), digits: uint8(len(text))}, nil
 	}
 	v, err := f.parse(text)
 	if f.kind == kindBinary {

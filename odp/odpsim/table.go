@@ -22,10 +22,10 @@ type cell struct {
 
 // with returns the record with these cells set.
 func (r record) with(cells ...cell) record {
-	kept := slices.DeleteFunc(slices.Clone(r.cells), func(old cell) bool {
+	r.cells = slices.DeleteFunc(slices.Clone(r.cells), func(old cell) bool {
 		return slices.ContainsFunc(cells, func(c cell) bool { return c.field.id == old.field.id })
 	})
-	r.cells = append(kept, cells...)
+	r.cells = append(r.cells, cells...)
 	return r
 }
 

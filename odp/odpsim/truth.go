@@ -45,7 +45,7 @@ func (s *Source) rowsOf(selected selection, expand []string) iter.Seq[Row] {
 			row := rowOf(selected.table.fields, &r.record)
 			for _, n := range s.navigations {
 				if deeper, expanded := expansions(expand, n.Name); expanded {
-					related := n.target.rowsOf(n.follow(selected.table.schema, &r.record, n.target.snapshot()), deeper)
+					related := n.target.rowsOf(n.into(n.target.snapshot(), selected.table.schema)(r.record), deeper)
 					row[n.Name] = n.valueOf(slices.AppendSeq([]Row{}, related))
 				}
 			}

@@ -227,6 +227,8 @@ func (f *field) compare(a, b value) int {
 		return cmp.Compare(a.kind, b.kind)
 	case a.kind == kindSingle || a.kind == kindDouble:
 		return cmp.Compare(a.float(), b.float())
+	case a.kind == kindText && a.digits > 0 && a.digits == b.digits && a.text == b.text:
+		return cmp.Compare(a.number, b.number)
 	case a.kind == kindText && (f.Alpha || a.digits+b.digits > 0):
 		var left, right [64]byte
 		return bytes.Compare(f.internalText(left[:0], a), f.internalText(right[:0], b))
