@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// maxBars leaves most of a small terminal to the log.
-	maxBars     = 8
 	maxBarWidth = 40
+	// margin is room for an echoed ^C, which would otherwise wrap a bar and leave half of it behind.
+	margin = 3
 )
 
 // bars draws loads at the bottom of a terminal, and is the writer for the log above them.
@@ -70,11 +70,12 @@ func (b *bars) redraw() {
 	}
 }
 
-func (b *bars) show(loads []EntityStatus) {
+// show leaves two thirds of the terminal's height to the log.
+func (b *bars) show(loads []EntityStatus, height int) {
 	if len(loads) == 0 && len(b.slots) == 0 {
 		return
 	}
-	contents := barContents(loads)
+	contents := barContents(loads, max(1, height/3))
 	for i, content := range contents {
 		if i < len(b.slots) {
 			b.slots[i].content.Store(content)
@@ -115,6 +116,7 @@ func (s *slot) filler() mpb.BarFillerFunc {
 	bar, spinner := mpb.BarStyle().Build(), mpb.SpinnerStyle().PositionLeft().Build()
 	return func(w io.Writer, stats decor.Statistics) error {
 		load := s.content.Load().load
+		stats.AvailableWidth = max(0, stats.AvailableWidth-margin)
 		switch {
 		case load == nil:
 			return nil
@@ -127,7 +129,7 @@ func (s *slot) filler() mpb.BarFillerFunc {
 	}
 }
 
-func barContents(loads []EntityStatus) []*barContent {
+func barContents(loads []EntityStatus, maxBars int) []*barContent {
 	printer := message.NewPrinter(language.English)
 	var contents []*barContent
 	for i, entity := range loads {

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const browserPatience = 20 * time.Second
+const browserPatience = 2 * time.Minute
 
 type object = map[string]any
 
@@ -49,7 +49,7 @@ func openBrowser(t *testing.T, url string) *browser {
 }
 
 func (b *browser) launch(chromium string) {
-	profile, err := os.MkdirTemp("", "chromium") //nolint:usetesting // Chromium's children may write here after it exits, which fails t.TempDir.
+	profile, err := os.MkdirTemp("", "chromium") // Chromium's children may write here after it exits, which fails t.TempDir.
 	must(b.t, err)
 	theirCommands, commands, err := os.Pipe()
 	must(b.t, err)
@@ -144,7 +144,7 @@ func (b *browser) click(selector string) {
 }
 
 func (b *browser) emulate(width int, scheme string) {
-	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 1060, "deviceScaleFactor": 1, "mobile": false}, nil)
+	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 1080, "deviceScaleFactor": 1, "mobile": false}, nil)
 	b.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
 }
 

@@ -1,7 +1,6 @@
 package monitor_test
 
 import (
-	"context"
 	"net"
 	"net/http"
 	"strings"
@@ -80,19 +79,10 @@ func TestEndpointsOnlyRead(t *testing.T) {
 	}
 }
 
-func serve(t *testing.T, board *monitor.Board, listener net.Listener) (stop func()) {
-	ctx, cancel := context.WithCancel(t.Context())
+func serve(t *testing.T, board *monitor.Board, listener net.Listener) {
 	result := make(chan error, 1)
-	go func() {
-		result <- board.Serve(ctx, listener)
-		close(result)
-	}()
-	stop = func() {
-		cancel()
-		must(t, <-result)
-	}
-	t.Cleanup(stop)
-	return stop
+	go func() { result <- board.Serve(t.Context(), listener) }()
+	t.Cleanup(func() { must(t, <-result) })
 }
 
 func listen(t *testing.T) net.Listener {

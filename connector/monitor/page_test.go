@@ -3,9 +3,11 @@ package monitor_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"net"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -70,7 +72,7 @@ func TestPageShowsLoadsDeltasAndErrors(t *testing.T) {
 	page.await(`texts(".figure:first-child strong")`, "28,660,498")
 	page.await(`texts(".remedy")`, "Run 'odp-kafka reload deliveries' to subscribe anew and publish what differs.")
 	page.await(`texts(".progress b")`, "61% of 24M|1.22M rows")
-	page.await(`texts(".ranges li:nth-child(2) span")`, "GJAHR 2022|3,150,000 ✓")
+	page.await(`texts(".ranges li:nth-child(2) span")`, "GJAHR 2022|✓ 3,150,000")
 	page.await(`texts("#overview .y span")`, "60K|30K|0")
 	page.checkLayouts()
 
@@ -81,11 +83,20 @@ func TestPageShowsLoadsDeltasAndErrors(t *testing.T) {
 	page.screenshot("deltas")
 }
 
-func TestPageFollowsTheConnectorThroughARestart(t *testing.T) {
-	board, listener := newBoard("orders"), listen(t)
+func TestPageBehindAProxyFollowsARestart(t *testing.T) {
+	board := newBoard("orders")
 	board.Entity("orders").Observe(streaming(1))
-	stop := serve(t, board, listener)
-	page := openBrowser(t, "http://"+listener.Addr().String())
+	var running atomic.Pointer[monitor.Board]
+	running.Store(board)
+	proxy := httptest.NewServer(http.StripPrefix("/connectors/sap", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		board := running.Load()
+		if board == nil {
+			panic(http.ErrAbortHandler)
+		}
+		board.Handler().ServeHTTP(w, r)
+	})))
+	t.Cleanup(proxy.Close)
+	page := openBrowser(t, proxy.URL+"/connectors/sap/")
 	page.await(`texts("#verdict, .records")`, "Healthy|1")
 
 	page.evaluate(`getSelection().selectAllChildren(all(".facts dd")[1])`)
@@ -93,16 +104,14 @@ func TestPageFollowsTheConnectorThroughARestart(t *testing.T) {
 	page.await(`texts("#verdict, .records")`, "Healthy|2")
 	page.await(`getSelection()`, "sap.orders")
 
-	stop()
+	running.Store(nil)
 	page.await(`texts("#verdict, .records")`, "Unreachable|2")
 	page.await(`texts("#banner").startsWith("The connector does not answer.")`, "true")
 	page.screenshot("unreachable")
 
 	board = newBoard("customers")
 	board.SetJoined(false)
-	listener, err := net.Listen("tcp", listener.Addr().String())
-	must(t, err)
-	serve(t, board, listener)
+	running.Store(board)
 	page.await(`texts("#verdict, summary strong")`, "Not in the Kafka group|customers")
 	board.SetJoined(true)
 	page.await(`texts("#verdict, #banner")`, "Healthy")
@@ -131,7 +140,7 @@ func TestPageWithAHundredEntities(t *testing.T) {
 	page := openPage(t, board)
 	page.await(`all("article").length`, "100")
 	page.await(`texts("article:nth-child(-n+6) strong")`, "source-99|source-98|source-97|source-96|source-95|source-00")
-	page.await(`texts(".tally button")`, "1 stopped|1 stale|1 retrying|1 loading|1 paused|95 streaming")
+	page.await(`texts("#tally button")`, "1 stopped|1 stale|1 retrying|1 loading|1 paused|95 streaming")
 	page.await(`[all(".ranges li").length, all(".ranges li.good").length]`, "128,54")
 	page.checkLayouts()
 

@@ -25,7 +25,10 @@ func (b *Board) Report(ctx context.Context, stderr *os.File, newLogger func(io.W
 		return log, b.watchLoads(ctx, logInterval, func(loads []EntityStatus) { logLoads(log, loads) })
 	}
 	bars := newBars(stderr)
-	stopWatching := b.watchLoads(ctx, barInterval, bars.show)
+	stopWatching := b.watchLoads(ctx, barInterval, func(loads []EntityStatus) {
+		_, height, _ := term.GetSize(int(stderr.Fd()))
+		bars.show(loads, height)
+	})
 	return newLogger(bars), func() {
 		stopWatching()
 		bars.close()

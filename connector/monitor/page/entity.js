@@ -26,10 +26,16 @@ export function summary(entity, status) {
   return html("summary", "columns",
     html("span", "title", html("strong", { title: entity.name }, entity.name), html("small", { title: entity.source }, entity.source)),
     html("span", "state", html("span", `pill ${tone(state)}`, state)),
-    html("span", "activity", entity.load ? progress(entity.load, tone(state)) : sparkline(throughput([entity], status))),
+    html("span", "activity", activity(entity, status)),
     html("span", "number records", count(entity.records)),
     html("span", { class: "number success", title: entity.last_success ?? "" }, ago(entity.last_success, status.now)),
     html("span", { class: "owner", title: entity.owner ?? "" }, entity.owned ? status.instance : entity.owner ?? "none"));
+}
+
+/** @param {Entity} entity @param {Status} status @returns {Element} */
+function activity(entity, status) {
+  if (entity.load) return progress(entity.load, tone(condition(entity)));
+  return entity.history ? sparkline(throughput([entity], status)) : html("small", "", "no recent records");
 }
 
 /** @param {Load} load @param {string} colour @returns {Element} */
@@ -85,10 +91,10 @@ function ranges(load, parts, status) {
     return html("li", { class: part.done ? "good" : "busy", title: `${label}: ${count(part.rows)} rows${part.done ? ", done" : ""}` },
       labelled && html("span", "label", label),
       html("progress", { max, value: part.done ? max : part.rows }),
-      labelled && html("span", "number", `${count(part.rows)}${part.done ? " ✓" : ""}`));
+      labelled && html("span", "number", `${part.done ? "✓ " : ""}${count(part.rows)}`));
   });
-  const done = parts.filter((part) => part.done).length;
-  return panel(`${loadName(load.kind)}, begun ${ago(load.started_at, status.now)}: ${done} of ${parts.length} ranges done`,
+  const done = parts.length > 1 ? `: ${parts.filter((part) => part.done).length} of ${parts.length} ranges done` : "";
+  return panel(`${loadName(load.kind)}, begun ${ago(load.started_at, status.now)}${done}`,
     html("ul", labelled ? "ranges labelled" : "ranges tiled", ...items));
 }
 

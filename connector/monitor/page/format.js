@@ -12,14 +12,19 @@ export const compact = (value) => short.format(value);
 /** @param {number} seconds @returns {string} in its two largest units */
 export function duration(seconds) {
   const s = Math.max(0, Math.floor(seconds));
-  if (s < 60) return `${s}s`;
-  if (s < 3600) return `${Math.floor(s / 60)}m ${s % 60}s`;
-  if (s < 86400) return `${Math.floor(s / 3600)}h ${Math.floor(s / 60) % 60}m`;
-  return `${Math.floor(s / 86400)}d ${Math.floor(s / 3600) % 24}h`;
+  const parts = [`${Math.floor(s / 86400)}d`, `${Math.floor(s / 3600) % 24}h`, `${Math.floor(s / 60) % 60}m`, `${s % 60}s`];
+  /** @param {string} part @returns {boolean} */
+  const nonZero = (part) => !part.startsWith("0");
+  const first = parts.findIndex(nonZero);
+  return parts.slice(first, first + 2).filter(nonZero).join(" ") || "0s";
 }
 
 /** @param {string} from @param {string} to @returns {number} */
 export const secondsBetween = (from, to) => (Date.parse(to) - Date.parse(from)) / 1000;
 
 /** @param {string | undefined} time @param {string} now by the connector's clock, not the browser's @returns {string} */
-export const ago = (time, now) => (time ? `${duration(secondsBetween(time, now))} ago` : "never");
+export function ago(time, now) {
+  if (!time) return "never";
+  const seconds = secondsBetween(time, now);
+  return seconds < 1 ? "just now" : `${duration(seconds)} ago`;
+}

@@ -43,7 +43,6 @@ function showHeader(status) {
 function showOverview(status) {
   const rates = throughput(status.entities, status);
   const lastMinute = rates.slice(-60 / status.history_step_seconds);
-  const conditions = byUrgency(status.entities).map(condition);
   /** @param {number[]} values @returns {number} */
   const sum = (values) => values.reduce((a, b) => a + b, 0);
   /** @param {string} label @param {string} value @returns {Element} */
@@ -51,11 +50,14 @@ function showOverview(status) {
   update(byId("overview"),
     html("div", "figures",
       figure("Records published", count(sum(status.entities.map((entity) => entity.records)))),
-      figure("Per second, last minute", compact(sum(lastMinute) / lastMinute.length)),
-      html("div", "tally", ...[...new Set(conditions)].map((state) =>
-        html("button", { class: `pill ${tone(state)}`, value: state, "aria-pressed": String(filter.value === state) },
-          `${conditions.filter((other) => other === state).length} ${state}`)))),
+      figure("Per second, last minute", compact(sum(lastMinute) / lastMinute.length))),
     html("div", "", html("h3", "", "Records per second, all entities"), plot(rates, status.history_step_seconds)));
+}
+
+/** @param {Status} status */
+function showTally(status) {
+  update(byId("tally"), ...[...Map.groupBy(byUrgency(status.entities), condition)].map(([state, entities]) =>
+    html("button", { class: `pill ${tone(state)}`, value: state, "aria-pressed": String(filter.value === state) }, `${entities.length} ${state}`)));
 }
 
 /** @param {Entity} entity @param {Status} status @returns {HTMLElement} */
@@ -64,7 +66,8 @@ function showEntity(entity, status) {
   const open = known ? Boolean(known.querySelector("details")?.open) : opensAtFirst(entity, status);
   const row = known ?? /** @type {HTMLElement} */ (html("article", { "data-entity": entity.name }));
   rows.set(entity.name, row);
-  update(row, html("details", open ? { open: "open" } : {}, summary(entity, status), open && details(entity, status)), trouble(entity, status));
+  // What opens stands outside the details element, so that the error, which is always shown, can come first.
+  update(row, html("details", open ? { open: "open" } : {}, summary(entity, status)), trouble(entity, status), open && details(entity, status));
   row.hidden = !matches(entity, filter.value);
   return row;
 }
@@ -89,6 +92,7 @@ function showEntities(status) {
 function show() {
   if (!latest) return;
   showOverview(latest);
+  showTally(latest);
   showEntities(latest);
 }
 
@@ -101,7 +105,7 @@ async function fetchStatus() {
 
 async function refresh() {
   const status = await fetchStatus().catch(() => undefined);
-  setTimeout(refreshWhenVisible, refreshMilliseconds);
+  setTimeout(refresh, refreshMilliseconds);
   document.body.classList.toggle("unreachable", !status);
   if (!status) {
     const shown = latest ? ` This is how things stood at ${new Date(latest.now).toLocaleTimeString()}.` : "";
@@ -113,14 +117,9 @@ async function refresh() {
   show();
 }
 
-/** Browsers hold back animation frames in a hidden tab, which thus asks nothing of the connector. */
-function refreshWhenVisible() {
-  requestAnimationFrame(refresh);
-}
-
 filter.addEventListener("input", show);
 byId("entities").addEventListener("toggle", show, true);
-byId("overview").addEventListener("click", ({ target }) => {
+byId("tally").addEventListener("click", ({ target }) => {
   if (!(target instanceof HTMLButtonElement)) return;
   filter.value = filter.value === target.value ? "" : target.value;
   show();

@@ -18,8 +18,8 @@ function axisTop(rates) {
   return unit * ([1, 2, 3, 4, 6, 8].find((factor) => factor * unit >= peak) ?? 10);
 }
 
-/** @param {number[]} rates @returns {Element} */
-export const sparkline = (rates) => area(rates, Math.max(...rates) || 1, "area spark");
+/** @param {number[]} rates not all zero @returns {Element} */
+export const sparkline = (rates) => area(rates, Math.max(...rates), "area spark");
 
 /** @param {number[]} rates records per second, oldest first @param {number} stepSeconds @returns {Element} */
 export function plot(rates, stepSeconds) {
