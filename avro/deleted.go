@@ -37,9 +37,8 @@ func (e *Encoder) readDeleted(marker []byte) {
 // markerID returns the id of a well-formed marker, or nothing if it has no usable one.
 func (e *Encoder) markerID(marker []byte) (id string) {
 	for pos := e.skipSpace(0); pos < len(marker) && marker[pos] != '}'; pos = e.skipSpace(e.skipValue(pos)) {
-		name, afterName, _ := e.readString(e.skipSpace(pos + 1))
-		pos = e.skipSpace(e.skipSpace(afterName) + 1)
-		if string(name) == "id" && marker[pos] == '"' {
+		var name []byte
+		if name, pos = e.readName(e.skipSpace(pos + 1)); string(name) == "id" && marker[pos] == '"' {
 			if text, _, valid := e.readString(pos); valid {
 				return string(text)
 			}

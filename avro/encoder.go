@@ -78,9 +78,7 @@ func (c *Codec) NewEncoder() *Encoder {
 		e.key = append(e.key, e.root.slot(m.name))
 	}
 	for _, m := range c.watch {
-		s := e.root.slot(m.name)
-		s.watched = true
-		e.watch = append(e.watch, s)
+		e.watch = append(e.watch, e.root.slot(m.name))
 	}
 	return e
 }
@@ -114,18 +112,17 @@ func (e *Encoder) readRow(window []byte) int {
 	if e.at(pos) != '{' {
 		return e.fail()
 	}
-	pos, ordered := e.readMembers(e.root, pos)
-	if e.malformed {
+	if pos = e.readMembers(e.root, pos); e.malformed {
 		return pos
 	}
 	e.collectKey()
 	for i, s := range e.watch {
 		e.watched[i] = nil
 		if e.root.has(s) {
-			e.watched[i] = s.raw
+			e.watched[i] = window[s.from:s.to]
 		}
 	}
-	if !ordered {
+	if !e.root.ordered() {
 		e.arrange(e.root, 0)
 	}
 	return pos

@@ -9,30 +9,34 @@ import (
 
 // slot is a member with what one encoder remembers of it.
 type slot struct {
-	// label is `"name":`, as compact JSON spells it.
-	label string
+	label label
 	// next is the member that followed this one last time.
 	next *slot
-	// visit is the last object that held this member; start and end are the value's place in the output.
+	// visit is the last object that held this member. Its value is at start:end in the output, and from:to in the input.
 	visit      uint64
 	start, end int
-	watched    bool
+	from, to   int
+	// branchSize is 1 if the value is preceded by its branch of a union, and else 0.
+	branchSize int
 	member
 
-	raw    []byte
 	object *object
 	items  *slot
 }
 
 // object is a record with what one encoder remembers of it.
 type object struct {
+	visit    uint64
+	previous *slot
+	// written counts the values of this visit, and displaced is non-zero if any of them is not the field of that number.
+	written, displaced int
+
 	*record
 	path   string
 	slots  []slot
 	fields []*slot
 	// opening stands before the first member.
 	opening slot
-	visit   uint64
 }
 
 func newObject(r *record, path string) *object {
@@ -50,7 +54,10 @@ func newObject(r *record, path string) *object {
 }
 
 func newSlot(m *member) slot {
-	s := slot{member: *m, label: string(appendQuoted(nil, []byte(m.name))) + ":"}
+	s := slot{member: *m, label: newLabel(m.name)}
+	if m.nullable {
+		s.branchSize = 1
+	}
 	if m.record != nil {
 		s.object = newObject(m.record, m.path)
 	}
@@ -65,83 +72,85 @@ func (o *object) slot(name string) *slot { return &o.slots[o.index[name]] }
 
 func (o *object) has(s *slot) bool { return s.visit == o.visit }
 
-// readMembers reads the object that opens at pos, and writes its values in the order in which they come. It reports
-// whether that gave exactly the record's fields, in their order.
-func (e *Encoder) readMembers(o *object, pos int) (end int, ordered bool) {
-	e.visits++
-	o.visit = e.visits
-	if pos = e.skipSpace(pos + 1); e.at(pos) == '}' {
-		return pos + 1, false
+func (o *object) note(s *slot, start, end, from, to int) {
+	s.visit, s.start, s.end, s.from, s.to = o.visit, start, end, from, to
+	o.previous = s
+	if s.kind < kindSkipped {
+		o.displaced |= s.position ^ o.written
+		o.written++
 	}
-	in, previous, inPlace, written := e.in, &o.opening, 0, 0
-	for {
-		s := previous.next
-		if after := pos + len(s.label); after <= len(in) && string(in[pos:after]) == s.label {
-			pos = after
-		} else if s, pos = e.readName(o, pos); s != nil {
-			previous.next = s
-		}
-		if s != nil {
-			previous = s
-			pos = e.readMember(o, s, e.skipSpace(pos))
-			if s.kind < kindSkipped {
-				if s.position == written {
-					inPlace++
-				}
-				written++
-			}
-		}
-		if pos = e.skipSpace(pos); e.at(pos) != ',' {
-			break
-		}
-		pos++
-	}
-	if e.at(pos) != '}' {
-		return e.fail(), false
-	}
-	return pos + 1, inPlace == written && written == len(o.fields)
 }
 
-func (e *Encoder) readMember(o *object, s *slot, pos int) int {
+// ordered reports whether this visit has written exactly the record's fields, in their order.
+func (o *object) ordered() bool { return o.displaced == 0 && o.written == len(o.fields) }
+
+// readMembers reads the object that opens at pos, and writes its values in the order in which they come.
+func (e *Encoder) readMembers(o *object, pos int) int {
+	e.visits++
+	o.visit, o.previous, o.written, o.displaced = e.visits, &o.opening, 0, 0
+	pos = e.skipSpace(pos + 1)
+	for more := e.at(pos) != '}'; more; {
+		end := e.readPlain(o, pos)
+		if end == 0 {
+			end = e.readMember(o, pos)
+		}
+		pos = e.skipSpace(end)
+		if more = e.at(pos) == ','; more {
+			pos = e.skipSpace(pos + 1)
+		}
+	}
+	if e.at(pos) != '}' {
+		return e.fail()
+	}
+	return pos + 1
+}
+
+func (e *Encoder) readMember(o *object, pos int) int {
+	s := o.previous.next
+	if after := pos + len(s.label.text); after <= len(e.in) && string(e.in[pos:after]) == s.label.text {
+		pos = e.skipSpace(after)
+	} else {
+		var name []byte
+		name, pos = e.readName(pos)
+		i, declared := o.index[string(name)]
+		if !declared {
+			return e.readUndeclared(o, name, pos)
+		}
+		s = &o.slots[i]
+		o.previous.next = s
+	}
 	if o.has(s) {
 		e.reject(s, "the row holds it twice")
 	}
-	s.visit, s.start = o.visit, len(e.out)
+	start := len(e.out)
 	end := e.readValue(s, pos)
-	s.end = len(e.out)
-	if s.watched {
-		s.raw = e.in[pos:end]
+	o.note(s, start, len(e.out), pos, end)
+	return end
+}
+
+// readName reads a name and its colon.
+func (e *Encoder) readName(pos int) (name []byte, value int) {
+	if e.at(pos) != '"' {
+		return nil, e.fail()
+	}
+	name, pos, _ = e.readString(pos)
+	if pos = e.skipSpace(pos); e.at(pos) != ':' {
+		return nil, e.fail()
+	}
+	return name, e.skipSpace(pos + 1)
+}
+
+func (e *Encoder) readUndeclared(o *object, name []byte, pos int) int {
+	end := e.skipValue(pos)
+	if !o.open && e.bad == nil && !e.malformed && !isDeferred(e.in[pos:end]) {
+		column := join(o.path, strings.ReplaceAll(quote(name), `"`, ""))
+		e.bad = &ValueError{Column: column, Reason: "the service's metadata does not declare it", Undeclared: true}
 	}
 	return end
 }
 
-// readName reads an unexpected name and its colon. If the record has no such member it reads the value too, and
-// returns no slot.
-func (e *Encoder) readName(o *object, pos int) (*slot, int) {
-	if pos = e.skipSpace(pos); e.at(pos) != '"' {
-		return nil, e.fail()
-	}
-	name, pos, _ := e.readString(pos)
-	if pos = e.skipSpace(pos); e.at(pos) != ':' {
-		return nil, e.fail()
-	}
-	if i, declared := o.index[string(name)]; declared {
-		return &o.slots[i], pos + 1
-	}
-	pos = e.skipSpace(pos + 1)
-	if o.open {
-		return nil, e.skipValue(pos)
-	}
-	end := e.skipValue(pos)
-	if e.bad == nil && !e.malformed && !e.isDeferred(e.in[pos:end]) {
-		column := join(o.path, strings.Trim(quote(name), `"`))
-		e.bad = &ValueError{Column: column, Reason: "the service's metadata does not declare it", Undeclared: true}
-	}
-	return nil, end
-}
-
 // isDeferred recognises a link to a navigation property, which has no value that could be lost.
-func (e *Encoder) isDeferred(value []byte) bool {
+func isDeferred(value []byte) bool {
 	return value[0] == '{' && bytes.HasPrefix(bytes.TrimLeft(value[1:], jsonSpace), []byte(`"__deferred"`))
 }
 
@@ -164,8 +173,7 @@ func (e *Encoder) arrange(o *object, start int) {
 
 func (e *Encoder) readObject(o *object, pos int) int {
 	start := len(e.out)
-	pos, ordered := e.readMembers(o, pos)
-	if !ordered && !e.malformed {
+	if pos = e.readMembers(o, pos); !o.ordered() && !e.malformed {
 		e.arrange(o, start)
 	}
 	return pos

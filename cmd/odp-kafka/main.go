@@ -33,10 +33,16 @@ It takes its settings from environment variables, or from --env-file.`,
 	}
 	root.PersistentFlags().StringVar(&app.envFile, "env-file", "", "read settings from this `file`; the environment takes precedence")
 	for _, newCommand := range []commandFactory{
+		newRunCommand,
+		newDemoCommand,
 		newSimulateCommand,
 		newTailCommand,
-		newRunCommand,
+		newSchemaCommand,
+		newDiscoverCommand,
+		newCheckCommand,
+		newPreviewCommand,
 		newStatusCommand,
+		newVerifyCommand,
 		newRepairCommand,
 		newReloadCommand,
 		newAdoptCommand,
