@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -93,9 +94,10 @@ func newTransport(options Options) *http.Transport {
 	if tlsConfig != nil {
 		tlsConfig.NextProtos = nil
 	}
+	proxyFor := httpproxy.FromEnvironment().ProxyFunc()
 	return &http.Transport{
 		Protocols:              protocols,
-		Proxy:                  http.ProxyFromEnvironment,
+		Proxy:                  func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
 		OnProxyConnectResponse: checkTunnel,
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSClientConfig:        tlsConfig,

@@ -207,10 +207,10 @@ func (p *Page) resolveLinks() error {
 	switch {
 	case err != nil:
 		return err
-	case next.deltaToken() != "" && !next.continues():
-		p.token = cmp.Or(token, next.deltaToken())
 	case next.equal(p.self):
 		return errorf(Protocol, "the page's next link leads back to the page itself")
+	case next.deltaToken() != "" && next.deltaToken() != p.self.deltaToken() && !next.continues():
+		p.token = cmp.Or(token, next.deltaToken())
 	default:
 		p.next = next.String()
 	}

@@ -76,12 +76,15 @@ func (r reference) equal(other reference) bool {
 	return r.resource == other.resource && slices.Equal(plain(r.options), plain(other.options))
 }
 
-var changesAfter = regexp.MustCompile(`\((?:DeltaToken=)?('.*')\)/ChangesAfter$`)
+var (
+	deltaTokenOptions = []string{"!deltatoken", "$deltatoken", "deltatoken"}
+	changesAfter      = regexp.MustCompile(`\((?:DeltaToken=)?('.*')\)/ChangesAfter$`)
+)
 
 // deltaToken returns the token that a delta link holds, or "".
 func (r reference) deltaToken() string {
 	for _, o := range r.options {
-		if o.is("!deltatoken", "$deltatoken", "deltatoken") {
+		if o.is(deltaTokenOptions...) {
 			return unquote(o.value())
 		}
 	}
@@ -91,9 +94,11 @@ func (r reference) deltaToken() string {
 	return ""
 }
 
-// continues reports whether the link names a position within a result.
+// continues reports whether the link may name a position within a result: any option but the known ones might.
 func (r reference) continues() bool {
-	return slices.ContainsFunc(r.options, func(o option) bool { return o.is("$skiptoken", "!skiptoken", "skiptoken", "$skip") })
+	return slices.ContainsFunc(r.options, func(o option) bool {
+		return !o.is(deltaTokenOptions...) && !o.is("$filter", "$select", "$expand", "$orderby", "$inlinecount")
+	})
 }
 
 var linkOrigin = regexp.MustCompile(`^(?i:https?:)?//[^/]*`)

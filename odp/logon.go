@@ -31,7 +31,8 @@ func (certificateLogon) ticket(context.Context) (ticket, error) {
 func (certificateLogon) forgetRejection() {}
 
 const (
-	// A password is in doubt again after this long without a request in progress.
+	// A password is in doubt again if it was last accepted this long ago and no request is in progress, as when many
+	// entities poll at the same moment.
 	doubtAfterIdle = time.Second
 	// SAP rejects a password before it does any work, so a trial that lasts this long has very likely passed.
 	trialPatience = time.Second
@@ -48,13 +49,11 @@ type passwordLogon struct {
 }
 
 type password struct {
-	text      string
-	accepted  bool // at any time
-	rejection error
-	running   int
-	// trustedUntil counts only while nothing is running.
+	text         string
+	accepted     bool // at any time
+	rejection    error
+	running      int
 	trustedUntil time.Time
-	doubted      bool
 	// trial is closed when the request that tries the password is settled; nil if there is none.
 	trial chan struct{}
 }
@@ -92,7 +91,7 @@ func (l *passwordLogon) admit() (ticket, <-chan struct{}, error) {
 		return ticket{}, p.trial, nil
 	}
 	var trial chan struct{}
-	if !p.accepted || p.doubted || p.running == 0 && time.Now().After(p.trustedUntil) {
+	if !p.accepted || p.running == 0 && time.Now().After(p.trustedUntil) {
 		trial = l.startTrial(p)
 	}
 	p.running++
@@ -106,7 +105,7 @@ func (l *passwordLogon) admit() (ticket, <-chan struct{}, error) {
 
 func (l *passwordLogon) startTrial(p *password) chan struct{} {
 	trial := make(chan struct{})
-	p.trial, p.doubted = trial, false
+	p.trial = trial
 	if p.accepted {
 		// A delta can take minutes, which must not hold up the others.
 		time.AfterFunc(trialPatience, func() {
@@ -131,11 +130,9 @@ func (l *passwordLogon) settle(p *password, trial chan struct{}, outcome error) 
 	p.running--
 	switch verdictOf(outcome) {
 	case accepted:
-		p.accepted, p.doubted, p.trustedUntil = true, false, time.Now().Add(doubtAfterIdle)
+		p.accepted, p.trustedUntil = true, time.Now().Add(doubtAfterIdle)
 	case rejected:
 		p.rejection = outcome
-	case untried:
-		p.doubted = true
 	}
 	p.endTrial(trial)
 }

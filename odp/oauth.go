@@ -62,7 +62,6 @@ func (l *oauthLogon) settle(token *bearer, outcome error) error {
 		if token.accepted.Load() {
 			return errorf(Unavailable, "the OAuth token is no longer accepted and will be renewed: %v", outcome)
 		}
-	case untried:
 	}
 	return outcome
 }

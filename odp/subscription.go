@@ -33,6 +33,20 @@ func (c *Client) Subscription(path Path, service *edmx.Service, set *edmx.Entity
 	return &Subscription{client: c, path: path, service: service, set: set}
 }
 
+// CheckHelpers reports whether the service has all three helpers for the set. It sends nothing.
+func (s *Subscription) CheckHelpers() error {
+	_, subscribed := subscribedHelper.find(s.service, s.set.Name)
+	_, terminate := terminateHelper.find(s.service, s.set.Name)
+	return cmp.Or(s.checkLinks(), subscribed, terminate)
+}
+
+func (s *Subscription) checkLinks() error {
+	if s.set.DeltaLinks == nil {
+		return fmt.Errorf("DeltaLinksOf%s: %w", s.set.Name, ErrNoHelper)
+	}
+	return nil
+}
+
 // Active reports whether the user is subscribed.
 func (s *Subscription) Active(ctx context.Context) (bool, error) {
 	return s.call(ctx, subscribedHelper)
@@ -102,8 +116,8 @@ func flagValue(value any) *bool {
 
 // Links returns the tokens that SAP lists, oldest first. They are sorted here because $orderby fails on this set.
 func (s *Subscription) Links(ctx context.Context) ([]DeltaLink, error) {
-	if s.set.DeltaLinks == nil {
-		return nil, fmt.Errorf("DeltaLinksOf%s: %w", s.set.Name, ErrNoHelper)
+	if err := s.checkLinks(); err != nil {
+		return nil, err
 	}
 	var links []DeltaLink
 	err := s.client.each(ctx, Request{Path: Path{s.path.Service, s.set.DeltaLinks.Name}}, func(row []byte) error {

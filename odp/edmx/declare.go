@@ -113,6 +113,7 @@ func (d *document) declareInSchema(e element) bool {
 			baseName:  e.get("BaseType"),
 		}
 		d.types[name] = t
+		d.declareBare(t)
 		d.typeOrder = append(d.typeOrder, t)
 	case "Association":
 		d.association = &association{ends: map[string]associationEnd{}}
@@ -126,6 +127,15 @@ func (d *document) declareInSchema(e element) bool {
 		return false
 	}
 	return true
+}
+
+// declareBare lets a type be named without its namespace, as some servers do, while no other shares its name.
+func (d *document) declareBare(t *typeDecl) {
+	bare := qualifiedName{name: t.Name}
+	if other, taken := d.types[bare]; taken && other != t {
+		t = nil
+	}
+	d.types[bare] = t
 }
 
 func (t *typeDecl) declare(e element) bool {

@@ -53,7 +53,10 @@ func lookUp[T any](d *document, declarations map[qualifiedName]*T, reference str
 	if found := declarations[name]; found != nil {
 		return found
 	}
-	return declarations[qualifiedName{d.aliases[name.namespace], name.name}]
+	if namespace, ok := d.aliases[name.namespace]; ok {
+		return declarations[qualifiedName{namespace, name.name}]
+	}
+	return nil
 }
 
 // resolveType settles the key and the columns, once.
