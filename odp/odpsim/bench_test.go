@@ -61,3 +61,15 @@ func BenchmarkQuery(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkDeltaInOneResponse(b *testing.B) {
+	const rows = 2_000_000
+	sim := odpsim.New(odpsim.Options{Switches: odpsim.Switches{NoGzip: true}})
+	source := sim.Add(odpsim.Customers(rows))
+	token := source.ForeignInit()
+	source.Touch(odpsim.Span{Count: rows})
+	for b.Loop() {
+		serve(b, sim, after(source, token))
+	}
+	b.ReportMetric(float64(sim.Stats().Rows)/b.Elapsed().Seconds(), "rows/s")
+}
