@@ -12,8 +12,8 @@ import (
 	"github.com/odp-kafka/odp-kafka/odp/edmx"
 )
 
-// sampleRows is enough that the processor cannot learn their branches by heart.
-const sampleRows = 2000
+// sampleCells is enough values that the processor cannot learn their branches by heart.
+const sampleCells = 120_000
 
 // cell is a kind of column, and how Gateway writes its values.
 type cell struct {
@@ -95,7 +95,7 @@ func (s shape) cell(i int) cell {
 	return s.cells[i%len(s.cells)]
 }
 
-func (s shape) sample(t testingT) (*fixture, [][]byte) {
+func (s shape) sample(t testingT, count int) (*fixture, [][]byte) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var columns []*edmx.Property
 	var order []int
@@ -118,7 +118,7 @@ func (s shape) sample(t testingT) (*fixture, [][]byte) {
 		set.Type.Navigations = []*edmx.Navigation{{Name: "Items", Target: &edmx.Type{Properties: columns}, Many: true}}
 		options.Expand = []string{"Items"}
 	}
-	rows := make([][]byte, sampleRows*10/max(s.columns/6, 10))
+	rows := make([][]byte, count)
 	for i := range rows {
 		rows[i] = fmt.Appendf(nil, `{%s,"ODQ_CHANGEMODE":"C","ODQ_ENTITYCNTR":"1"`, members())
 		if s.items > 0 {
@@ -155,7 +155,7 @@ func measure(b *testing.B, rows [][]byte, convert func(row []byte) error) {
 func BenchmarkEncode(b *testing.B) {
 	for _, s := range shapes {
 		b.Run(s.name, func(b *testing.B) {
-			f, rows := s.sample(b)
+			f, rows := s.sample(b, sampleCells/s.columns)
 			b.Run("avro", func(b *testing.B) {
 				measure(b, rows, func(row []byte) error {
 					_, _, err := f.encoder.Encode(row[:cap(row)])
@@ -170,7 +170,7 @@ func BenchmarkEncode(b *testing.B) {
 }
 
 func BenchmarkAppendJSON(b *testing.B) {
-	f, rows := shapes[1].sample(b)
+	f, rows := shapes[1].sample(b, sampleCells/shapes[1].columns)
 	for i, row := range rows {
 		rows[i] = valueOf(f.encode(b, string(row)))
 	}
@@ -183,16 +183,16 @@ func BenchmarkAppendJSON(b *testing.B) {
 
 func TestGoodRowsCostNoAllocation(t *testing.T) {
 	for _, s := range shapes {
-		f, rows := s.sample(t)
+		f, rows := s.sample(t, 20)
 		allocations := testing.AllocsPerRun(2, func() {
-			for _, row := range rows[:100] {
+			for _, row := range rows {
 				if _, _, err := f.encoder.Encode(row); err != nil {
 					t.Fatal(err)
 				}
 			}
 		})
 		if allocations > 0 {
-			t.Errorf("%s: %v allocations for 100 rows", s.name, allocations)
+			t.Errorf("%s: %v allocations for %d rows", s.name, allocations, len(rows))
 		}
 	}
 }

@@ -40,6 +40,7 @@ const (
 	kindContext
 )
 
+// kinds gives kindString, the zero value, for types beyond OData v2 such as enumerations, which keep their text.
 var kinds = map[edmx.Kind]kind{
 	edmx.String:         kindString,
 	edmx.GUID:           kindString,
@@ -195,7 +196,8 @@ func (p *planner) addProperty(r *record, m *member, chosen choice) error {
 	case !chosen.selected() && !chosen.key:
 		m.kind = kindSkipped
 	case property.Complex == nil:
-		return addPrimitive(r, m, chosen)
+		addPrimitive(r, m, chosen)
+		return nil
 	case slices.Contains(p.enclosing, property.Complex):
 		return fmt.Errorf("%s has the recursive type %s; leave it out with SELECT", m.path, property.Complex.Name)
 	default:
@@ -218,14 +220,12 @@ func (p *planner) addNested(r *record, m *member, t *edmx.Type, chosen choice, m
 	return nil
 }
 
-func addPrimitive(r *record, m *member, chosen choice) error {
+func addPrimitive(r *record, m *member, chosen choice) {
 	property := m.property
-	natural, known := kinds[property.Kind]
+	natural := kinds[property.Kind]
 	switch {
 	case chosen.asString:
 		m.kind = kindString
-	case !known:
-		return fmt.Errorf("%s has the unknown type %s; name it in AS_STRING, or leave it out with SELECT", m.path, property.Kind)
 	case property.IsDate():
 		m.kind = kindDate
 	case natural != kindDecimal:
@@ -241,7 +241,6 @@ func addPrimitive(r *record, m *member, chosen choice) error {
 	// SAP sends an initial date or time as null, even in a key.
 	m.key, m.nullable = chosen.key, !chosen.key || natural == kindTimestamp || natural == kindTime
 	r.add(m, chosen.selected())
-	return nil
 }
 
 // makeArray turns m into an array of what it was. The array may come bare, or wrapped as {"results": [...]}.
