@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,9 +14,12 @@ const (
 	slowFactor = 2.5
 	// noticeable is the time under which a page says more about noise than about SAP.
 	noticeable = 250 * time.Millisecond
+	// shortestRound has a median that one odd page cannot move.
+	shortestRound = 3
 )
 
-// throttle limits a load's parallel requests as TCP does its window: halve on trouble, add one after a good round.
+// throttle limits a load's parallel requests. Each failure takes one away, which leaves just as many as SAP accepts.
+// After each round, of as many pages as may run at once, the limit halves if most were slow and otherwise grows by one.
 type throttle struct {
 	most int
 
@@ -23,11 +27,13 @@ type throttle struct {
 	limit   int
 	running int
 	freed   chan struct{}
-	// turn counts the cuts, so that requests which failed together cut only once.
-	turn      int
-	successes int
-	fullPage  int64
-	bestPace  time.Duration
+	// turn counts the halvings, so that requests from before one cannot cause the next.
+	turn int
+	// The round so far: its pages, those that took a noticeable time, and the full ones' times per row.
+	pages, long int
+	paces       []time.Duration
+	fullPage    int64
+	bestPace    time.Duration
 }
 
 func newThrottle(most int) *throttle {
@@ -60,29 +66,45 @@ func (t *throttle) leave(turn int, rows int64, took time.Duration, err error) {
 	t.running--
 	close(t.freed)
 	t.freed = make(chan struct{})
-	kind := odp.KindOf(err)
-	switch {
-	case turn != t.turn:
-	case kind == odp.Unavailable || kind == odp.Failed || err == nil && t.slowed(rows, took):
-		t.limit, t.successes = max(t.limit/2, 1), 0
-		t.turn++
-	case err == nil:
-		if t.successes++; t.successes >= t.limit {
-			t.limit, t.successes = min(t.limit+1, t.most), 0
-		}
+	switch kind := odp.KindOf(err); {
+	case kind == odp.Unavailable || kind == odp.Failed:
+		t.startRound(t.limit - 1)
+	case err == nil && turn == t.turn:
+		t.note(rows, took)
 	}
 }
 
-func (t *throttle) slowed(rows int64, took time.Duration) bool {
+func (t *throttle) note(rows int64, took time.Duration) {
 	// A short page's time is mostly that of the request.
-	t.fullPage = max(t.fullPage, rows)
-	if rows == 0 || rows < t.fullPage/2 {
+	if t.fullPage = max(t.fullPage, rows); rows > t.fullPage/2 {
+		t.paces = append(t.paces, took/time.Duration(rows))
+	}
+	if took > noticeable {
+		t.long++
+	}
+	switch t.pages++; {
+	case t.pages < max(t.limit, shortestRound):
+	case t.slowed():
+		t.turn++
+		t.startRound(t.limit / 2)
+	default:
+		t.startRound(t.limit + 1)
+	}
+}
+
+func (t *throttle) slowed() bool {
+	if 2*len(t.paces) < t.pages {
 		return false
 	}
-	pace := took / time.Duration(rows)
+	slices.Sort(t.paces)
+	pace := t.paces[(len(t.paces)-1)/2]
 	// What SAP takes for a lone request is not our doing, and is the new measure.
 	if t.bestPace == 0 || pace < t.bestPace || t.limit == 1 {
 		t.bestPace = pace
 	}
-	return took > noticeable && float64(pace) > slowFactor*float64(t.bestPace)
+	return 2*t.long > t.pages && float64(pace) > slowFactor*float64(t.bestPace)
+}
+
+func (t *throttle) startRound(limit int) {
+	t.limit, t.pages, t.long, t.paces = min(max(limit, 1), t.most), 0, 0, t.paces[:0]
 }

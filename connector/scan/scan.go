@@ -1,14 +1,28 @@
 // Package scan plans how a whole source is read, as ranges that each resume on their own, and requests their pages.
+//
+// Together the ranges deliver each row that nobody touches meanwhile exactly once. A row that came twice would stop the
+// entity, and a refresh would delete one that did not come.
 package scan
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/odp-kafka/odp-kafka/avro"
+	"github.com/odp-kafka/odp-kafka/connector/fault"
 	"github.com/odp-kafka/odp-kafka/odp"
-	"github.com/odp-kafka/odp-kafka/offsets"
+)
+
+const (
+	// requestsPerPage bounds the short answers that one page gathers, to save Kafka a transaction for each.
+	requestsPerPage = 6
+	// subscribeRows is small because the rows are thrown away, but SAP stages the whole source in packages of this size.
+	subscribeRows = 100
 )
 
 // Keep sees each row of a page in order, bad ones too, and says whether it belongs to the range.
@@ -27,91 +41,185 @@ type Result struct {
 	NewestChange time.Time
 }
 
-// cursor is stored in checkpoints, so its JSON stays readable by later releases.
-type cursor struct {
-	Track bool   `json:"track,omitempty"`
-	Link  string `json:"link,omitempty"`
+// reading is one call of Read. It moves its own copy of the cursor.
+type reading struct {
+	*Source
+	at      *cursor
+	consume Consume
+	newest  *newestChange
+	// passed counts the range's rows, and full says that they have reached MAX_ROWS.
+	passed int64
+	full   bool
+	token  string
 }
 
-func (c cursor) encode() json.RawMessage {
-	encoded, _ := json.Marshal(c)
-	return encoded
-}
-
-func decodeCursor(encoded json.RawMessage) (c cursor) {
-	_ = json.Unmarshal(encoded, &c)
-	return c
-}
-
-// Tracked is the one range of a load that subscribes with its first request.
-func Tracked() offsets.Range { return offsets.Range{Cursor: cursor{Track: true}.encode()} }
-
-// Subscribes reports whether reading at the cursor subscribes, and so must not be repeated.
-func Subscribes(encoded json.RawMessage) bool {
-	c := decodeCursor(encoded)
-	return c.Track && c.Link == ""
-}
-
-// FollowsLink reports whether the cursor depends on state in SAP, which can expire.
-func FollowsLink(encoded json.RawMessage) bool { return decodeCursor(encoded).Link != "" }
-
-// Query is the entity's OData options.
-func (s *Source) Query() odp.Query {
-	return odp.Query{Filter: s.Settings.Filter, Select: s.Codec.Select(), Expand: s.Settings.Expand}
-}
-
-// Plan splits an untracked reading of the source, and returns SAP's count of its rows, or 0.
-func (s *Source) Plan(context.Context) ([]offsets.Range, int64, error) {
-	return []offsets.Range{{Cursor: cursor{}.encode()}}, 0, nil
-}
-
-// Read requests the page at the cursor, once.
+// Read requests the page at the cursor, once. It may call consume several times; after an error, all that consume took
+// is to be discarded.
 func (s *Source) Read(ctx context.Context, encoded json.RawMessage, consume Consume) (Result, error) {
-	at := decodeCursor(encoded)
-	page, err := s.Client.Get(ctx, odp.Request{
-		Path: s.Settings.Source, Query: s.Query(), Link: at.Link, Track: at.Track, PageSize: s.Settings.PageSize, Bulk: true,
-	})
+	at, err := decodeCursor(encoded)
 	if err != nil {
 		return Result{}, err
 	}
-	defer page.Close()
-	if err := consume(page, nil); err != nil {
+	r := &reading{Source: s, at: at, consume: consume, newest: s.watchChanges()}
+	paged := at.Link != "" || at.Overlap != nil
+	more, err := r.advance(ctx)
+	if at.Count > 0 && at.Overlap == nil {
+		at.Rows += r.passed
+	}
+	if err == nil && !more && !r.full {
+		err = r.checkWhole(ctx, paged)
+	}
+	if err != nil {
 		return Result{}, err
 	}
-	if at.Link = page.Next(); at.Link == "" {
-		return Result{Token: page.Token()}, nil
+	result := Result{Token: r.token, NewestChange: r.newest.value()}
+	if more && !r.full {
+		result.Next = at.encode()
 	}
-	return Result{Next: at.encode()}, nil
+	return result, nil
 }
 
-// Probe reports whether SAP serves the source at all. It never subscribes.
-func (s *Source) Probe(ctx context.Context) error {
-	query := s.Query()
-	query.Top = 1
-	page, err := s.Client.Get(ctx, odp.Request{Path: s.Settings.Source, Query: query})
-	if err == nil {
-		page.Close()
+func (r *reading) advance(ctx context.Context) (more bool, err error) {
+	switch {
+	case r.at.Overlap != nil:
+		return r.overlap(ctx)
+	case r.at.Seek == nil:
+		return r.follow(ctx)
 	}
-	return err
+	for range requestsPerPage {
+		if more, err = r.seek(ctx); err != nil || !more || r.full || 2*r.passed >= int64(r.Settings.PageSize) {
+			break
+		}
+	}
+	return more, err
+}
+
+// follow reads a page of a range that SAP pages itself.
+func (r *reading) follow(ctx context.Context) (more bool, err error) {
+	query := r.where(r.at.Where)
+	if r.at.Left > 0 && r.Set.Type.ODP() {
+		query.Top = r.at.Drop + r.at.Left
+	}
+	var belongs Keep
+	if len(r.at.Not) > 0 {
+		if belongs, err = r.excluding(r.at.Column, r.at.Not); err != nil {
+			return false, err
+		}
+	}
+	r.at.Link, err = r.request(ctx, query, belongs)
+	return r.at.Link != "", err
+}
+
+// excluding accepts the rows whose column has none of the values.
+func (r *reading) excluding(name string, values []string) (Keep, error) {
+	column, place, err := r.watching(name)
+	var last []byte
+	belongs := true
+	return func(row *avro.Row) (bool, error) {
+		if raw := row.Watched[place[0]]; !bytes.Equal(raw, last) {
+			last, belongs = append(last[:0], raw...), !slices.Contains(values, literal(column[0], raw))
+		}
+		return belongs, nil
+	}, err
+}
+
+// request passes on the rows that belong, which are all if that is nil. The cursor's link, if any, replaces the query.
+func (r *reading) request(ctx context.Context, query odp.Query, belongs Keep) (next string, err error) {
+	page, err := r.Client.Get(ctx, odp.Request{
+		Path: r.Settings.Source, Query: query, Link: r.at.Link, Track: r.at.Track, PageSize: r.Settings.PageSize, Bulk: true,
+	})
+	if err != nil {
+		return "", err
+	}
+	defer page.Close()
+	err = r.consume(page, func(row *avro.Row) (bool, error) {
+		if belongs != nil {
+			if ours, err := belongs(row); err != nil || !ours {
+				return false, err
+			}
+		}
+		return r.take(row), nil
+	})
+	r.token = page.Token()
+	return page.Next(), err
+}
+
+// take counts a row of the range, and applies SKIP_ROWS and MAX_ROWS.
+func (r *reading) take(row *avro.Row) bool {
+	r.passed++
+	switch {
+	case r.full:
+		return false
+	case r.at.Drop > 0:
+		r.at.Drop--
+		return false
+	case r.at.Left > 0:
+		r.at.Left--
+		r.full = r.at.Left == 0
+	}
+	r.newest.note(row)
+	return true
+}
+
+// pageRows is how many new rows to ask for.
+func (r *reading) pageRows() int64 {
+	if r.at.Left > 0 {
+		return min(int64(r.Settings.PageSize), r.at.Drop+r.at.Left)
+	}
+	return int64(r.Settings.PageSize)
+}
+
+// checkWhole catches a service that ends a set early without saying so. Writes change the count, so the end is early
+// only if SAP counts more both before and after.
+func (r *reading) checkWhole(ctx context.Context, paged bool) error {
+	end, slack := r.at.Rows, int64(0)
+	if at := r.at.Overlap; at != nil {
+		end, slack = at.Skip+at.Back, at.Back
+	}
+	if end >= r.at.Count {
+		return nil
+	}
+	count, _, err := r.count(ctx)
+	switch {
+	case err != nil || end >= count || count != r.at.Count && end+slack >= count:
+		return err
+	case paged:
+		return fmt.Errorf("%w: SAP counts %d rows, and its pages held %d", ErrLostPlace, count, end)
+	}
+	return r.ignored("Have the service apply $skip and $top, or narrow the set with "+r.Settings.Variable("FILTER")+", then resume.",
+		"SAP counts %d rows but sends %d, with no next link, and neither $skip nor a filter on the sorted key leads to the rest",
+		count, end)
+}
+
+func (s *Source) ignored(remedy, cause string, args ...any) error {
+	return fault.New(fault.OptionIgnored, remedy, cause, args...)
 }
 
 // Subscribe makes the subscription for a partitioned load, and abandons the load that comes with it. It returns the
 // token only if SAP sends it at once. It must not be repeated.
 func (s *Source) Subscribe(ctx context.Context) (token string, err error) {
-	page, err := s.Client.Get(ctx, odp.Request{Path: s.Settings.Source, Query: s.Query(), Track: true, PageSize: 1})
-	if err == nil {
-		page.Close()
+	page, err := s.Client.Get(ctx, odp.Request{Path: s.Settings.Source, Query: s.Query(), Track: true, PageSize: subscribeRows})
+	if err != nil {
+		return "", err
 	}
-	return "", err
+	defer page.Close()
+	for rows := 0; rows <= subscribeRows && page.More(); {
+		rows++
+	}
+	return page.Token(), page.Err()
 }
 
-// ChangedSince returns the source narrowed to the rows whose CHANGED_AT is not before the time.
-func (s *Source) ChangedSince(since time.Time) *Source { return s }
-
-// ReadAll reads the source as one stream, with no retry, and returns its newest CHANGED_AT value.
+// ReadAll reads the source as one stream, with no retry of its pages, and returns its newest CHANGED_AT value.
 func (s *Source) ReadAll(ctx context.Context, consume Consume) (newest time.Time, err error) {
-	for at := (cursor{}).encode(); at != nil; {
+	start, err := s.unsplit(ctx)
+	if err != nil {
+		return newest, err
+	}
+	for at := start.encode(); at != nil; {
 		result, err := s.Read(ctx, at, consume)
+		if errors.Is(err, ErrLostPlace) {
+			err = fault.New(fault.SAPUnavailable, "If this lasts, raise PAGE_SIZE.", "%s", err.Error())
+		}
 		if err != nil {
 			return newest, err
 		}

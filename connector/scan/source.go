@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/odp-kafka/odp-kafka/avro"
@@ -23,6 +26,13 @@ type Source struct {
 	Mode     config.Mode
 	// Deltas says that the source has deltas and that the entity follows them.
 	Deltas bool
+
+	// watched are the columns whose raw values the codec gives: CHANGED_AT first, if there is one, then the keys.
+	watched []string
+	// changes narrows the source to a poll's rows. It is kept from the user's filter, which SAP is tested with.
+	changes string
+	// learnt spares each poll the test of what a plain set can do.
+	learnt *atomic.Pointer[abilities]
 }
 
 // Open resolves the settings against metadata that was read no earlier than notBefore.
@@ -38,7 +48,7 @@ func Open(ctx context.Context, client *odp.Client, settings config.Entity, notBe
 	}
 	source := &Source{
 		Client: client, Settings: settings, Service: service, Set: set,
-		Mode: config.Table, Deltas: settings.Deltas && set.ChangeTracking,
+		Mode: config.Table, Deltas: settings.Deltas && set.ChangeTracking, learnt: new(atomic.Pointer[abilities]),
 	}
 	if source.Keyless() && set.Type.ODP() {
 		source.Mode = config.Log
@@ -54,31 +64,78 @@ func Open(ctx context.Context, client *odp.Client, settings config.Entity, notBe
 func (s *Source) Keyless() bool { return s.Set.Type.Keyless() && len(s.Settings.Key) == 0 }
 
 // UseKey compiles the source with these key columns, or with SAP's if there are none.
-func (s *Source) UseKey(key []string) (err error) {
-	s.Codec, err = avro.Compile(s.Set, avro.Options{
-		Key: key, Select: s.Settings.Select, Expand: s.Settings.Expand, AsString: s.Settings.AsString,
-	})
+func (s *Source) UseKey(key []string) error {
+	options := avro.Options{Key: key, Select: s.Settings.Select, Expand: s.Settings.Expand, AsString: s.Settings.AsString}
+	codec, err := avro.Compile(s.Set, options)
+	if err != nil {
+		return err
+	}
+	if changedAt := s.column(s.Settings.ChangedAt); changedAt != nil && isTimestamp(changedAt) {
+		options.Watch = []string{changedAt.Name}
+	}
+	s.Codec = codec
+	s.watched = union(options.Watch, s.identity().names())
+	options.Watch = s.watched
+	s.Codec, err = avro.Compile(s.Set, options)
 	return err
 }
 
-// Validate reports settings that cannot work together for this source.
-func (s *Source) Validate() error {
-	settings := s.Settings
-	switch {
-	case s.Deltas && s.Mode == config.Log && settings.PartitionBy != "":
-		return fault.New(fault.BadSettings, fmt.Sprintf("Remove %s and restart.", settings.Variable("PARTITION_BY")),
-			"the first delta after a partitioned load may repeat rows, which a log would count twice")
-	case !s.Deltas && s.Mode == config.Log && settings.RefreshInterval == 0:
-		return fault.New(fault.BadSettings, fmt.Sprintf("Set %s to a time or to off, and restart.", settings.Variable("REFRESH_INTERVAL")),
-			"the source has no deltas, and in log mode every refresh publishes all of its rows again")
+// identity is the columns that no update changes and that tell rows apart: SAP's key, then those that KEY adds.
+func (s *Source) identity() columns {
+	names := s.Codec.KeyColumns()
+	if !s.Set.Type.Keyless() && (len(s.Settings.Key) == 0 || !s.Set.Type.ODP()) {
+		names = union(s.Set.Type.Key, names)
+	}
+	var identity columns
+	for _, name := range names {
+		if p := s.column(name); p != nil && p.Complex == nil {
+			identity = append(identity, p)
+		}
+	}
+	return identity
+}
+
+func union(first, second []string) []string {
+	return append(slices.Clone(first), slices.DeleteFunc(slices.Clone(second), func(name string) bool {
+		return slices.Contains(first, name)
+	})...)
+}
+
+// column finds a column by a name in any letter case, or returns nil.
+func (s *Source) column(name string) *edmx.Property {
+	if p := s.Set.Type.Property(name); p != nil {
+		return p
+	}
+	for _, p := range s.Set.Type.Properties {
+		if strings.EqualFold(p.Name, name) {
+			return p
+		}
 	}
 	return nil
 }
 
+// single reports whether the path names one entity by its key.
+func (s *Source) single() bool { return strings.HasSuffix(s.Settings.Source.Resource, ")") }
+
+// Query is the entity's OData options.
+func (s *Source) Query() odp.Query {
+	return odp.Query{Filter: and(s.Settings.Filter, s.changes), Select: s.Codec.Select(), Expand: s.Codec.Expand()}
+}
+
+// where is Query with a further filter.
+func (s *Source) where(filter string) odp.Query {
+	query := s.Query()
+	query.Filter = and(query.Filter, filter)
+	return query
+}
+
 // Narrowed returns the source with a further filter.
 func (s *Source) Narrowed(filter string) *Source {
+	if filter == "" {
+		return s
+	}
 	narrowed := *s
-	narrowed.Settings.Filter = and(s.Settings.Filter, filter)
+	narrowed.Settings.Filter, narrowed.learnt = and(s.Settings.Filter, filter), new(atomic.Pointer[abilities])
 	return &narrowed
 }
 

@@ -1,0 +1,69 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/odp-kafka/odp-kafka/avro"
+)
+
+const (
+	// A page goes back by a quarter of the first page's rows, up to maxOverlap.
+	maxOverlap = 200
+	// tailRows is how many of the last rows read can serve to find the place again.
+	tailRows = 16
+)
+
+// overlap pages by position, for sets that cannot be paged by key. Writes shift positions, so each page starts before
+// the end of the last, and its new rows are those after the last rows read.
+type overlap struct {
+	Key    []string `json:"key"`
+	Sorted bool     `json:"sorted,omitempty"`
+	// Skip is where the next page starts, which is Back rows before the end of the last.
+	Skip int64 `json:"skip,omitempty"`
+	Back int64 `json:"back,omitempty"`
+	// Tail are the hashes of the last keys read.
+	Tail []uint64 `json:"tail,omitempty"`
+}
+
+func (o *overlap) valid() bool { return len(o.Key) > 0 && o.Skip >= 0 && o.Back >= 0 }
+
+func (r *reading) overlap(ctx context.Context) (more bool, err error) {
+	at := r.at.Overlap
+	_, places, err := r.watching(at.Key...)
+	if err != nil {
+		return false, err
+	}
+	// The first page must be longer than the overlap that it sets.
+	query := r.top(max(r.pageRows(), 4)+at.Back, "")
+	if query.Skip = at.Skip; at.Sorted {
+		query.OrderBy = at.Key
+	}
+	var rows int64
+	var tail []uint64
+	ahead, found := at.Tail, len(at.Tail) == 0
+	_, err = r.request(ctx, query, func(row *avro.Row) (bool, error) {
+		rows++
+		hash := hashKey(row, places)
+		again := slices.Index(ahead, hash)
+		if ahead, found = ahead[again+1:], found || again >= 0; found {
+			tail = append(slices.Delete(tail, 0, len(tail)/tailRows), hash)
+		}
+		return found && again < 0, nil
+	})
+	if err != nil {
+		return false, err
+	}
+	if !found {
+		return false, fmt.Errorf("%w: writes moved the rows of %s further than its pages overlap", ErrLostPlace, r.Set.Name)
+	}
+	if at.Back == 0 {
+		at.Back = min(max(rows/4, 1), maxOverlap)
+	}
+	// What is still ahead has been deleted, or pushed past the page's end.
+	at.Tail = append(tail, ahead...)
+	at.Skip += rows - at.Back
+	// SAP has sent more than Back rows at once before, so a page within the overlap is not a capped one.
+	return rows > at.Back, nil
+}
