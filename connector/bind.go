@@ -74,7 +74,7 @@ func (s *session) bind(ctx context.Context) error {
 	}
 	if s.bound != nil {
 		s.bound.checkedAt = time.Now()
-		_, _, err := s.checkTopic(ctx, s.bound.source)
+		_, _, err := CheckTopic(ctx, s.cluster, s.settings.SAP, s.bound.source, s.checkpoint)
 		return err
 	}
 	source, err := scan.Open(ctx, s.sap, s.config, s.metadataSince)
@@ -84,7 +84,7 @@ func (s *session) bind(ctx context.Context) error {
 	if err := source.Validate(); err != nil {
 		return err
 	}
-	info, exists, err := s.checkTopic(ctx, source)
+	info, exists, err := CheckTopic(ctx, s.cluster, s.settings.SAP, source, s.checkpoint)
 	if err == nil && !exists {
 		info, err = s.cluster.Ensure(ctx, TopicSpec(source))
 	}
@@ -113,11 +113,12 @@ func (s *session) bind(ctx context.Context) error {
 	return nil
 }
 
-// checkTopic puts a changed definition before an unsafe topic, which a change of mode also causes.
-func (s *session) checkTopic(ctx context.Context, source *scan.Source) (topic.Info, bool, error) {
-	info, exists, err := s.cluster.Describe(ctx, TopicSpec(source))
+// CheckTopic describes the source's topic, and reports whether it is safe and fits the checkpoint. It puts a changed
+// definition before an unsafe topic, which a change of mode also causes.
+func CheckTopic(ctx context.Context, cluster *topic.Cluster, sap config.SAP, source *scan.Source, checkpoint *offsets.Checkpoint) (topic.Info, bool, error) {
+	info, exists, err := cluster.Describe(ctx, TopicSpec(source))
 	if err == nil || fault.Is(err, fault.TopicUnsafe) {
-		err = cmp.Or(CheckDefinition(s.settings.SAP, source, info, s.checkpoint), err)
+		err = cmp.Or(CheckDefinition(sap, source, info, checkpoint), err)
 	}
 	return info, exists, err
 }
@@ -163,28 +164,12 @@ func (s *session) dropPositions(old, next *offsets.Definition) {
 	}
 }
 
-// takeTopic continues a topic that the checkpoint does not know. One with records is taken only on request.
+// takeTopic continues a topic that the checkpoint does not know.
 func (s *session) takeTopic(ctx context.Context, bound *binding, next *offsets.Definition) error {
 	checkpoint := s.checkpoint
-	filled, err := bound.published.HasRecords(ctx)
+	survey, err := SurveyTopic(ctx, bound.published, bound.source, next.Partitions, checkpoint.Redefine)
 	if err != nil {
 		return err
-	}
-	var survey pipeline.Survey
-	if filled {
-		if !checkpoint.Redefine {
-			return fault.New(fault.TopicNotEmpty, fmt.Sprintf(
-				"Set %s to a new topic and restart, or, if this entity wrote them, run 'odp-kafka reload %s'.", s.config.Variable("TOPIC"), s.config.Name),
-				"the topic %s has records, and no checkpoint of this entity says whose they are", next.Topic)
-		}
-		var fits bool
-		if survey, fits, err = bound.published.Survey(ctx, bound.source.Mode, next.Partitions); err != nil {
-			return err
-		}
-		if !fits {
-			return fault.New(fault.TopicNotEmpty, fmt.Sprintf("Set %s to a new topic and restart.", s.config.Variable("TOPIC")),
-				"the topic %s has records from another producer, or of another mode, key or partition count", next.Topic)
-		}
 	}
 	checkpoint.Seq, checkpoint.LoadNumber = survey.Seq, survey.Load
 	next.KeySchemaID, checkpoint.ValueSchemaIDs = survey.KeySchemaID, survey.ValueSchemaIDs
@@ -192,4 +177,23 @@ func (s *session) takeTopic(ctx context.Context, bound *binding, next *offsets.D
 		checkpoint.Load = &offsets.Load{Kind: load.Kind, LoadOptions: load.LoadOptions}
 	}
 	return nil
+}
+
+// SurveyTopic says where a topic that no checkpoint knows would go on. One with records is taken only on request.
+func SurveyTopic(ctx context.Context, published pipeline.Published, source *scan.Source, partitions int, requested bool) (pipeline.Survey, error) {
+	entity := source.Settings
+	if filled, err := published.HasRecords(ctx); err != nil || !filled {
+		return pipeline.Survey{}, err
+	}
+	if !requested {
+		return pipeline.Survey{}, fault.New(fault.TopicNotEmpty, fmt.Sprintf(
+			"Set %s to a new topic and restart, or, if this entity wrote them, run 'odp-kafka reload %s'.", entity.Variable("TOPIC"), entity.Name),
+			"the topic %s has records, and no checkpoint of this entity says whose they are", entity.Topic)
+	}
+	survey, fits, err := published.Survey(ctx, source.Mode, partitions)
+	if err == nil && !fits {
+		err = fault.New(fault.TopicNotEmpty, fmt.Sprintf("Set %s to a new topic and restart.", entity.Variable("TOPIC")),
+			"the topic %s has records from another producer, or of another mode, key or partition count", entity.Topic)
+	}
+	return survey, err
 }

@@ -61,17 +61,29 @@ func Refusal(checkpoint *offsets.Checkpoint, command offsets.Command) string {
 }
 
 func (s *session) apply(command offsets.Command) {
-	checkpoint := s.checkpoint
+	Apply(s.checkpoint, command)
+	switch command.Action {
+	case offsets.ActionPause:
+		return
+	case offsets.ActionResume:
+		s.sap.RetryLogon()
+	}
+	s.forgive()
+	s.expectWithin(0)
+	s.forgetChanges()
+	s.bound, s.metadataSince, s.freshStarts, s.timeouts = nil, time.Now(), 0, 0
+}
+
+// Apply changes the checkpoint as a command that has no Refusal asks.
+func Apply(checkpoint *offsets.Checkpoint, command offsets.Command) {
 	switch command.Action {
 	case offsets.ActionPause:
 		checkpoint.Paused = true
-		return
 	case offsets.ActionResume:
 		checkpoint.Paused = false
 		if checkpoint.Phase == offsets.PhaseUnsubscribed {
 			checkpoint.Phase = offsets.PhaseNew
 		}
-		s.sap.RetryLogon()
 	case offsets.ActionReload:
 		requestLoad(checkpoint, offsets.Reload, command.LoadOptions)
 		checkpoint.Redefine = true
@@ -83,10 +95,6 @@ func (s *session) apply(command offsets.Command) {
 	case offsets.ActionUnsubscribe:
 		checkpoint.Phase, checkpoint.Load = offsets.PhaseUnsubscribing, nil
 	}
-	s.forgive()
-	s.expectWithin(0)
-	s.forgetChanges()
-	s.bound, s.metadataSince, s.freshStarts = nil, time.Now(), 0
 }
 
 // requestLoad replaces whatever load is under way.

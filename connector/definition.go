@@ -59,6 +59,11 @@ func sameTopic(old, next *offsets.Definition) bool {
 	return old != nil && old.Topic == next.Topic && old.TopicID == next.TopicID
 }
 
+// KnowsTopic reports whether the checkpoint's positions and schema ids belong to the topic.
+func KnowsTopic(checkpoint *offsets.Checkpoint, info topic.Info) bool {
+	return sameTopic(checkpoint.Definition, &offsets.Definition{Topic: info.Name, TopicID: info.ID})
+}
+
 func sameSubscription(old, next *offsets.Definition) bool {
 	return old.Client == next.Client && old.User == next.User && strings.EqualFold(old.Source, next.Source)
 }

@@ -90,7 +90,7 @@ func (s *session) fetchDelta(ctx context.Context, from string) (_ *delta, err er
 // spoolDelta retries no page: nobody knows whether SAP would cut it the same way again.
 func (s *session) spoolDelta(ctx context.Context, d *delta) error {
 	request := odp.Request{Path: s.config.Source, Query: s.bound.source.Query(), Token: d.from, Track: true, PageSize: s.config.PageSize}
-	for {
+	for trail := (odp.Trail{}); ; {
 		began, rows := time.Now(), d.rows.Rows()
 		page, err := s.sap.Get(ctx, request)
 		if kind := odp.KindOf(err); request.Link != "" && (kind == odp.Refused || kind == odp.NotFound) {
@@ -108,6 +108,9 @@ func (s *session) spoolDelta(ctx context.Context, d *delta) error {
 		s.board.Fetched(d.rows.Rows()-rows, time.Since(began))
 		if request.Link == "" {
 			return nil
+		}
+		if err := trail.Follow(request.Link); err != nil {
+			return err
 		}
 		if time.Since(s.checkpoint.WrittenAt) > signOfLife {
 			s.expectWithin(0)

@@ -13,6 +13,7 @@ import (
 	"github.com/odp-kafka/odp-kafka/connector/fault"
 	"github.com/odp-kafka/odp-kafka/connector/monitor"
 	"github.com/odp-kafka/odp-kafka/connector/pipeline"
+	"github.com/odp-kafka/odp-kafka/connector/scan"
 	"github.com/odp-kafka/odp-kafka/odp"
 	"github.com/odp-kafka/odp-kafka/offsets"
 )
@@ -41,8 +42,9 @@ type entity struct {
 	amend   func(*offsets.Checkpoint)
 	// metadataSince makes an operator's command see what they have just changed in SAP.
 	metadataSince time.Time
-	timeouts      int
-	freshStarts   int
+	// timeouts counts the transactions with rows that timed out since one last committed.
+	timeouts    int
+	freshStarts int
 }
 
 func newEntity(m *membership, settings config.Entity) *entity {
@@ -66,54 +68,54 @@ func (e *entity) run(ctx context.Context) {
 			continue
 		}
 		wasStopped := e.stopped()
-		failure := e.judge(err, s.checkpoint)
+		failure := s.judge(err)
 		// A stop that is waiting to be recorded is not forgotten over an outage.
 		if failure != nil && !wasStopped {
 			e.fail(failure)
 		}
-		if e.Once && e.stopped() && (wasStopped || !s.opened) {
+		if e.Once && e.stopped() && (wasStopped || s.committed == nil) {
 			// The stop cannot be recorded, which is no reason to keep the caller waiting.
 			e.outcomes.settle(e.config.Name, errorOf(e.failure))
 			return
 		}
 		// After a session that could write, the next one records the failure first and waits then.
-		if !s.opened || failure == nil || wasStopped {
+		if s.committed == nil || failure == nil || wasStopped {
 			sleep(ctx, e.retry.NextBackOff(), nil)
 		}
 	}
 }
 
 // judge returns the failure that err is, or nil if the entity gets past it by itself.
-func (e *entity) judge(err error, checkpoint *offsets.Checkpoint) *fault.Error {
+func (s *session) judge(err error) *fault.Error {
 	switch {
-	case errors.Is(err, pipeline.ErrShifted) || errors.Is(err, pipeline.ErrLinkDead):
-		e.amend = forgetRanges
-		if e.freshStarts++; e.freshStarts > maxFreshStarts {
+	case errors.Is(err, pipeline.ErrShifted) || errors.Is(err, pipeline.ErrLinkDead) || errors.Is(err, scan.ErrLostPlace):
+		s.amend = forgetRanges
+		if s.freshStarts++; s.freshStarts > maxFreshStarts {
 			return fault.New(fault.LoadKeepsFailing, "Look for the cause in /IWFND/ERROR_LOG and ODQMON, or lower PAGE_SIZE, then resume.",
 				"the load started over %d times, last because %w", maxFreshStarts, err)
 		}
-		e.log.Warn("starting the load over; only differences will be published", "cause", err)
+		s.log.Warn("starting the load over; only differences will be published", "cause", err)
 		return nil
 	case errors.Is(err, errNextLoad):
-		e.amend = func(checkpoint *offsets.Checkpoint) { checkpoint.Load = &offsets.Load{Kind: checkpoint.Load.Kind} }
-		e.log.Warn("loading again under the next load number", "cause", err)
+		s.amend = func(checkpoint *offsets.Checkpoint) { checkpoint.Load = &offsets.Load{Kind: checkpoint.Load.Kind} }
+		s.log.Warn("loading again under the next load number", "cause", err)
 		return nil
-	case fault.Is(err, fault.SubscriptionLost) && e.config.ReloadWhenLost && e.freshStarts < maxFreshStarts:
-		e.freshStarts++
-		e.amend = func(checkpoint *offsets.Checkpoint) { requestLoad(checkpoint, offsets.Reload, offsets.LoadOptions{}) }
-		e.log.Warn("reloading", "code", fault.SubscriptionLost, "cause", Classify(err, e.config).Cause)
+	case fault.Is(err, fault.SubscriptionLost) && s.config.ReloadWhenLost && s.freshStarts < maxFreshStarts:
+		s.freshStarts++
+		s.amend = func(checkpoint *offsets.Checkpoint) { requestLoad(checkpoint, offsets.Reload, offsets.LoadOptions{}) }
+		s.log.Warn("reloading", "code", fault.SubscriptionLost, "cause", Classify(err, s.config).Cause)
 		return nil
 	}
-	failure := *Classify(err, e.config)
-	if errors.Is(err, offsets.ErrTimedOut) {
-		if e.timeouts++; e.timeouts >= 2 {
+	failure := *Classify(err, s.config)
+	if errors.Is(err, offsets.ErrTimedOut) && s.publishing {
+		if s.timeouts++; s.timeouts >= 2 {
 			failure.Code = fault.TransactionTimeout
 			failure.Remedy = "Raise KAFKA_TRANSACTION_TIMEOUT, and the brokers' transaction.max.timeout.ms if need be, and restart."
 		}
 	}
-	if checkpoint != nil && !checkpoint.AskedAt.IsZero() && !failure.Code.Outage() && failure.Code != fault.SubscriptionLost {
+	if s.committed != nil && !s.committed.AskedAt.IsZero() && !failure.Code.Outage() && failure.Code != fault.SubscriptionLost {
 		failure.Remedy += fmt.Sprintf(" A delta is unpublished, and SAP may discard it after %s; from then on only a reload helps.",
-			checkpoint.AskedAt.Add(deltaRetention).Format(time.RFC3339))
+			s.committed.AskedAt.Add(deltaRetention).Format(time.RFC3339))
 	}
 	return &failure
 }
@@ -136,7 +138,7 @@ func (e *entity) stopped() bool { return e.failure != nil && e.failure.Stopped }
 
 // forgive clears the failure, after a success or on an operator's word.
 func (e *entity) forgive() {
-	e.failure, e.timeouts = nil, 0
+	e.failure = nil
 	e.retry.Reset()
 	e.board.Failed(nil)
 	e.outages.end()

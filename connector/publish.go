@@ -33,6 +33,7 @@ func (s *session) begin(deltaToken string) *transaction {
 }
 
 func (t *transaction) drain(ctx context.Context, rows *pipeline.Spool, rule pipeline.Rule) error {
+	t.publishing = t.publishing || rows.Rows() > 0
 	return Explain(rows.Drain(ctx, rule, t.events), t.bound.source)
 }
 
@@ -63,6 +64,9 @@ func (t *transaction) end(ctx context.Context) error {
 		return err
 	}
 	t.events.Recycle()
+	if t.publishing {
+		t.publishing, t.timeouts = false, 0
+	}
 	t.board.Committed(counts, time.Since(t.began))
 	if t.receipt != nil {
 		t.board.Batch(*t.receipt)

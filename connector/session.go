@@ -29,8 +29,10 @@ type session struct {
 	*entity
 	writer     *offsets.Writer
 	checkpoint *offsets.Checkpoint
-	// opened is set once the session has shown that it can write.
-	opened bool
+	// committed is the checkpoint as last written, and nil until the session has shown that it can write.
+	committed *offsets.Checkpoint
+	// publishing is set while the open transaction has rows.
+	publishing bool
 	// bound is nil until the first step that needs SAP.
 	bound *binding
 	// maxBatchBytes is the entity's topic's limit, which the producer reads from its own goroutines.
@@ -102,7 +104,7 @@ func (s *session) open(ctx context.Context) (err error) {
 	if err := s.commit(ctx); err != nil {
 		return err
 	}
-	s.opened, s.amend = true, nil
+	s.amend = nil
 	return nil
 }
 
@@ -188,7 +190,8 @@ func (s *session) commit(ctx context.Context, obeyed ...offsets.Command) error {
 	if err := s.writer.Commit(ctx, checkpoint, obeyed...); err != nil {
 		return err
 	}
-	s.board.Observe(checkpoint.Clone())
+	s.committed = checkpoint.Clone()
+	s.board.Observe(s.committed)
 	return nil
 }
 

@@ -120,9 +120,9 @@ func TestGuarantee8AnotherProducersTopicIsNeverTaken(t *testing.T) {
 	if _, err := s.Admin.CreateTopic(t.Context(), 1, 1, map[string]*string{"cleanup.policy": new("compact")}, s.Topic("customers")); err != nil {
 		t.Fatal(err)
 	}
-	if err := s.Client.ProduceSync(t.Context(), &kgo.Record{Topic: s.Topic("customers"), Key: []byte("k"), Value: []byte("v")}).FirstErr(); err != nil {
-		t.Fatal(err)
-	}
+	s.Eventually(func() error {
+		return s.Client.ProduceSync(t.Context(), &kgo.Record{Topic: s.Topic("customers"), Key: []byte("k"), Value: []byte("v")}).FirstErr()
+	})
 	s.MustRun("reload", "customers", "--yes")
 	stopsWith(t, s, "customers", "topic-not-empty", "another producer")
 }
@@ -175,6 +175,7 @@ func TestGuarantee9ChangeThatWouldCorruptReadersStops(t *testing.T) {
 	source.Insert(item("a", 1))
 	runOnce(s)
 	// With a version between them, the registry would see nothing wrong in the new scale.
+	source.Unqueued(func() { source.Delete(odpsim.Row{"ID": "a"}) })
 	source.DropColumn("QTY")
 	runOnce(s)
 	source.AddColumn(odpsim.Column{Name: "QTY", Type: odpsim.Decimal, Precision: 9, Scale: 3})

@@ -49,7 +49,7 @@ func assertSpelt(t *testing.T, s *harness.Stack, want ...string) harness.Events 
 	return events
 }
 
-func runOnce(s *harness.Stack) harness.Result { return s.MustRun("run", "--once") }
+func runOnce(s *harness.Stack) { s.MustRun("run", "--once") }
 
 func TestEverySampleIsLoadedAndFollowed(t *testing.T) {
 	t.Parallel()

@@ -54,7 +54,7 @@ func TestGuarantee10EntitiesMoveWhenAReplicaJoinsDiesOrLeaves(t *testing.T) {
 	sources := addStocks(s, 8)
 	a := s.With("ODP_INSTANCE=a").Start("run")
 	awaitOwners(s, sources, "a")
-	b := s.With("ODP_INSTANCE=b", "KAFKA_SESSION_TIMEOUT=10m").Start("run")
+	b := s.With("ODP_INSTANCE=b", "KAFKA_SESSION_TIMEOUT=5m").Start("run")
 	awaitOwners(s, sources, "a", "b")
 	churnAndAwaitLogs(s, sources, 1)
 	a.Kill()

@@ -130,16 +130,22 @@ func TestGuarantee1TransactionThatTimesOutTwiceStops(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t, harness.OnFakes())
 	source := s.Add(stock(odpsim.AfterImages))
+	// The fake keeps the timeout with which a transactional id was first used.
+	s.Set("KAFKA_TRANSACTION_TIMEOUT=2s")
 	runOnce(s)
 	source.Insert(item("a", 1))
-	s.Set("KAFKA_TRANSACTION_TIMEOUT=2s")
-	var slow atomic.Bool
+	var slow, hasEvents atomic.Bool
 	slow.Store(true)
-	s.FakeKafka.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+	s.FakeKafka.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		s.FakeKafka.KeepControl()
-		// Only the delta's transaction writes to more than the offsets topic.
-		if len(request.(*kmsg.ProduceRequest).Topics) > 1 && slow.Load() {
-			s.FakeKafka.SleepControl(func() { time.Sleep(3 * time.Second) })
+		switch request := request.(type) {
+		case *kmsg.ProduceRequest:
+			// Only the delta's transaction writes to more than the offsets topic.
+			hasEvents.Store(hasEvents.Load() || len(request.Topics) > 1)
+		case *kmsg.EndTxnRequest:
+			if hasEvents.Swap(false) && slow.Load() {
+				s.FakeKafka.SleepControl(func() { time.Sleep(3 * time.Second) })
+			}
 		}
 		return nil, nil, false
 	})

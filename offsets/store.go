@@ -52,6 +52,8 @@ func Open(options []kgo.Opt, topic string, partitions int) (*Store, error) {
 		// The topic usually ends in a commit marker. Without seeing it, no reader could tell that it is at the end.
 		kgo.KeepControlRecords(),
 		kgo.FetchMaxBytes(1<<20),
+		// A partition that becomes ready while a fetch is waiting is read only by the next one.
+		kgo.FetchMaxWait(500*time.Millisecond),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 	)...)
 	if err != nil {

@@ -10,16 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odp-kafka/odp-kafka/avro"
+	"github.com/odp-kafka/odp-kafka/connector/topic"
 	"github.com/odp-kafka/odp-kafka/offsets"
-)
-
-// The headers of an event.
-const (
-	headerChangeMode    = "odq_changemode"
-	headerEntityCounter = "odq_entitycntr"
-	headerOp            = "op"
-	headerSeq           = "seq"
-	headerDeltaToken    = "delta_token"
 )
 
 // flushBytes bounds the memory of a transaction of any size.
@@ -79,13 +71,13 @@ func (c *Committer) Publish(ctx context.Context, event Event) error {
 	}
 	first := len(a.headers)
 	a.headers = append(a.headers,
-		kgo.RecordHeader{Key: headerChangeMode, Value: mode},
-		kgo.RecordHeader{Key: headerEntityCounter, Value: a.keep(strconv.AppendInt(a.bytes, event.Counter, 10))},
-		kgo.RecordHeader{Key: headerOp, Value: a.keep(append(a.bytes, event.Op))},
-		kgo.RecordHeader{Key: headerSeq, Value: a.keep(strconv.AppendInt(a.bytes, c.seq, 10))},
+		kgo.RecordHeader{Key: topic.HeaderChangeMode, Value: mode},
+		kgo.RecordHeader{Key: topic.HeaderEntityCounter, Value: a.keep(strconv.AppendInt(a.bytes, event.Counter, 10))},
+		kgo.RecordHeader{Key: topic.HeaderOp, Value: a.keep(append(a.bytes, event.Op))},
+		kgo.RecordHeader{Key: topic.HeaderSeq, Value: a.keep(strconv.AppendInt(a.bytes, c.seq, 10))},
 	)
 	if len(c.token) > 0 {
-		a.headers = append(a.headers, kgo.RecordHeader{Key: headerDeltaToken, Value: c.token})
+		a.headers = append(a.headers, kgo.RecordHeader{Key: topic.HeaderDeltaToken, Value: c.token})
 	}
 	record.Headers = a.headers[first:]
 	record.Partition = int32(c.partitioner.Partition(record, c.to.Partitions))
@@ -174,8 +166,8 @@ func (c *Committer) room() *arena {
 	return c.arena
 }
 
-func (a *arena) newRecord(topic string) *kgo.Record {
-	a.records = append(a.records, kgo.Record{Topic: topic, Timestamp: a.now})
+func (a *arena) newRecord(name string) *kgo.Record {
+	a.records = append(a.records, kgo.Record{Topic: name, Timestamp: a.now})
 	return &a.records[len(a.records)-1]
 }
 
@@ -187,6 +179,6 @@ func (a *arena) keep(extended []byte) []byte {
 }
 
 // javaPartitioner places keyed records by murmur2, as Java's producer does.
-func javaPartitioner(topic string) kgo.TopicPartitioner {
-	return kgo.StickyKeyPartitioner(nil).ForTopic(topic)
+func javaPartitioner(name string) kgo.TopicPartitioner {
+	return kgo.StickyKeyPartitioner(nil).ForTopic(name)
 }

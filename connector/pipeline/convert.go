@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/odp-kafka/odp-kafka/avro"
@@ -20,8 +21,8 @@ import (
 const (
 	// recordOverhead covers the trailing fields, the headers, and Kafka's framing of a record and its batch.
 	recordOverhead = 512
-	// sparseRecheck is how old metadata must be before an absent column is a reason to read it again. Some servers
-	// leave columns out all the time.
+	// sparseRecheck is how long absent columns are taken as normal after the metadata has turned out to declare them
+	// still. Some servers leave columns out all the time.
 	sparseRecheck = 5 * time.Minute
 	// quotedRowBytes is how much of a row an error message shows.
 	quotedRowBytes = 300
@@ -52,6 +53,13 @@ type Rejection struct {
 	Cut bool   `json:"cut,omitempty"`
 }
 
+func (r *Rejection) String() string {
+	if r.Column == "" {
+		return r.Reason
+	}
+	return (&avro.ValueError{Column: r.Column, Reason: r.Reason}).Error()
+}
+
 // Converter turns SAP's pages into spooled rows. It may work on several pages at once.
 type Converter struct {
 	Client   *odp.Client
@@ -61,6 +69,9 @@ type Converter struct {
 	Schema func(ctx context.Context, notBefore time.Time) (*Schema, error)
 	// MaxRecordBytes and MaxLetterBytes are what the entity's topic and the dead letters take.
 	MaxRecordBytes, MaxLetterBytes int
+
+	// sparseUntil is the Unix time until which an absent column is no reason to read the metadata.
+	sparseUntil atomic.Int64
 }
 
 // conversion is a Converter's work on one page.
@@ -70,9 +81,9 @@ type conversion struct {
 	arrived time.Time
 	schema  *Schema
 	encoder *avro.Encoder
-	// checkedSince is the freshest metadata that this page has asked for.
-	checkedSince time.Time
-	out          Row
+	// fresh is set once the schema stands on metadata that is newer than the page.
+	fresh bool
+	out   Row
 }
 
 // Into returns the function that converts pages into the spool.
@@ -98,7 +109,7 @@ func (c *conversion) convertRow(ctx context.Context, spool *Spool, keep scan.Kee
 	row, size, err := c.encoder.Encode(window)
 	var raw []byte
 	var bad *avro.ValueError
-	if err == nil && (!row.Sparse || !c.checkedSince.IsZero()) {
+	if err == nil && !c.missesColumn(row) {
 		raw = window[:size]
 	} else {
 		if raw, err = c.page.Row(); err != nil {
@@ -131,12 +142,15 @@ func (c *conversion) encodeWithCare(ctx context.Context, raw []byte) (*avro.Row,
 			c.page.Yield()
 			raw, err = c.Client.Complete(ctx, c.Settings.Source, raw)
 			completed = true
-		case isBad && c.checkedSince.Before(c.arrived):
-			err = c.reread(ctx, c.arrived)
-		case err == nil && row.Sparse && c.checkedSince.IsZero():
-			err = c.reread(ctx, c.arrived.Add(-sparseRecheck))
-		case err == nil || isBad:
+		case !c.fresh && (isBad || err == nil && c.missesColumn(row)):
+			err = c.reread(ctx)
+		case isBad:
 			return row, bad, nil
+		case err == nil:
+			if c.missesColumn(row) {
+				c.sparseUntil.Store(c.arrived.Add(sparseRecheck).Unix())
+			}
+			return row, nil, nil
 		default:
 			err = fault.New(fault.SAPProtocol, "Check that SAP_URL and SOURCE name an OData v2 service.",
 				"SAP sent a row that cannot be read: %w", err)
@@ -147,13 +161,18 @@ func (c *conversion) encodeWithCare(ctx context.Context, raw []byte) (*avro.Row,
 	}
 }
 
-func (c *conversion) reread(ctx context.Context, notBefore time.Time) error {
+// missesColumn reports whether the row suggests that a column has been dropped.
+func (c *conversion) missesColumn(row *avro.Row) bool {
+	return row.Sparse && !row.Deleted && c.arrived.Unix() >= c.sparseUntil.Load()
+}
+
+func (c *conversion) reread(ctx context.Context) error {
 	c.page.Yield()
-	schema, err := c.Schema(ctx, notBefore)
+	schema, err := c.Schema(ctx, c.arrived)
 	if err != nil {
 		return err
 	}
-	c.checkedSince = notBefore
+	c.fresh = true
 	if schema != c.schema {
 		c.schema, c.encoder = schema, schema.encoder()
 	}

@@ -100,10 +100,16 @@ type rangeReader struct {
 }
 
 func (r *rangeReader) read(ctx context.Context, cursor json.RawMessage) error {
-	for {
+	for trail := (odp.Trail{}); ; {
 		page, err := r.fetchPatiently(ctx, cursor)
 		if err != nil {
 			return err
+		}
+		if scan.FollowsLink(page.Next) {
+			if err := trail.Follow(string(page.Next)); err != nil {
+				page.close()
+				return err
+			}
 		}
 		cursor, r.begun = page.Next, true
 		if err := r.send(ctx, page); err != nil || cursor == nil {

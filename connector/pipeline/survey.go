@@ -46,7 +46,7 @@ func (p Published) Survey(ctx context.Context, mode config.Mode, partitions int)
 	partitioner := javaPartitioner(p.Topic)
 	misfit, err := p.scanUntil(ctx, func(record *kgo.Record) bool {
 		keyID, _, keyed := topic.SplitPrefix(record.Key)
-		seq := seqOf(record)
+		seq, _ := strconv.ParseInt(string(topic.Header(record, topic.HeaderSeq)), 10, 64)
 		if !keyed || seq == 0 || survey.Seq > 0 && keyID != survey.KeySchemaID ||
 			partitioner.Partition(record, partitions) != int(record.Partition) {
 			return true
@@ -65,14 +65,4 @@ func (p Published) Survey(ctx context.Context, mode config.Mode, partitions int)
 		return !ours || onlyInLogs && mode == config.Table
 	})
 	return survey, !misfit, err
-}
-
-func seqOf(record *kgo.Record) int64 {
-	for _, header := range record.Headers {
-		if header.Key == headerSeq {
-			seq, _ := strconv.ParseInt(string(header.Value), 10, 64)
-			return seq
-		}
-	}
-	return 0
 }

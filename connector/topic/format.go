@@ -34,12 +34,12 @@ func (f *Formatter) AppendEvent(ctx context.Context, dst []byte, record *kgo.Rec
 	if err != nil {
 		return dst, fmt.Errorf("topic %s, partition %d, offset %d: %w", record.Topic, record.Partition, record.Offset, err)
 	}
-	if op := header(record, "op"); op != nil {
+	if op := Header(record, HeaderOp); op != nil {
 		out = appendText(append(out, `,"op":`...), op)
 	} else {
 		out = append(out, `,"op":null`...)
 	}
-	if seq, err := strconv.ParseInt(string(header(record, "seq")), 10, 64); err == nil {
+	if seq, err := strconv.ParseInt(string(Header(record, HeaderSeq)), 10, 64); err == nil {
 		out = strconv.AppendInt(append(out, `,"seq":`...), seq, 10)
 	} else {
 		out = append(out, `,"seq":null`...)
@@ -92,15 +92,6 @@ func (f *Formatter) decoder(ctx context.Context, id int) (*avro.Decoder, error) 
 		f.decoders[id] = decoder
 	}
 	return decoder, err
-}
-
-func header(record *kgo.Record, name string) []byte {
-	for _, header := range record.Headers {
-		if header.Key == name {
-			return header.Value
-		}
-	}
-	return nil
 }
 
 func appendText[T string | []byte](dst []byte, text T) []byte {

@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"flag"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"syscall"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/odp-kafka/odp-kafka/connector/fault"
+)
+
+func scratchWith(dir string, bytes int64) *Scratch {
+	scratch := NewScratch(dir)
+	scratch.spools.left.Store(bytes)
+	scratch.indexes.left.Store(bytes)
+	return scratch
+}
+
+func assertReleased(t interface{ Errorf(string, ...any) }, scratch *Scratch, bytes int64) {
+	files, _ := os.ReadDir(scratch.dir)
+	if spools, indexes := scratch.spools.left.Load(), scratch.indexes.left.Load(); len(files) > 0 || spools != bytes || indexes != bytes {
+		t.Errorf("%d files are left, and budgets of %d and %d out of %d", len(files), spools, indexes, bytes)
+	}
+}
+
+func TestSpoolGivesItsRowsBackFromMemoryAndDisk(t *testing.T) {
+	dir := t.TempDir()
+	sizes := rapid.SampledFrom([]int{1, 100, chunkSize / 3, chunkSize - headerSize - 1, 2 * chunkSize})
+	rows := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Row {
+		return Row{
+			Key: []byte{rapid.Byte().Draw(t, "key")}, Value: bytes.Repeat([]byte{rapid.Byte().Draw(t, "value")}, sizes.Draw(t, "size")),
+			Hash: rapid.Uint64().Draw(t, "hash"), Layout: rapid.Uint64().Draw(t, "layout"), Counter: rapid.Int64().Draw(t, "counter"),
+			Mode: rapid.Byte().Draw(t, "mode"), HasMode: rapid.Bool().Draw(t, "hasMode"), Bad: rapid.Bool().Draw(t, "bad"),
+		}
+	}), 0, 12)
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		want, budget := rows.Draw(t, "rows"), rapid.Int64Range(0, 6*chunkSize).Draw(t, "budget")
+		scratch := scratchWith(dir, budget)
+		spool := scratch.NewSpool()
+		for _, row := range want {
+			if err := spool.add(&row); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for range 2 {
+			read := 0
+			err := spool.each(func(row *Row) error {
+				if !reflect.DeepEqual(*row, want[read]) {
+					t.Fatalf("row %d differs", read)
+				}
+				read++
+				return nil
+			})
+			if err != nil || read != len(want) {
+				t.Fatalf("read %d of %d rows: %v", read, len(want), err)
+			}
+		}
+		spool.Close()
+		assertReleased(t, scratch, budget)
+	})
+}
+
+func TestIndexKeepsEveryStateWhenItMovesToDisk(t *testing.T) {
+	const keys, budget = 200_000, 2 << 20
+	scratch := scratchWith(t.TempDir(), budget)
+	index := scratch.newIndex()
+	key := func(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+	for n := range uint64(keys) {
+		slot, err := index.slot(key(n), 0)
+		if err != nil || slot.get() != 0 {
+			t.Fatalf("new key %d: %v, %v", n, slot, err)
+		}
+		slot.set(^n)
+	}
+	for n := range uint64(keys) {
+		if slot := index.find(key(n), 0); slot == nil || slot.get() != ^n || index.find(key(n), 1) != nil || index.find(key(n+keys), 0) != nil {
+			t.Fatalf("key %d has the state %v, or an absent one was found", n, slot)
+		}
+	}
+	if !slices.ContainsFunc(index.shards[:], func(s shard) bool { return s.file != nil }) {
+		t.Error("nothing moved to disk")
+	}
+	index.close()
+	assertReleased(t, scratch, budget)
+}
+
+func TestUnusableScratchFolderIsAnOutage(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	scratch := scratchWith(file, 0)
+	_, indexErr := scratch.newIndex().slot([]byte("key"), 0)
+	for _, err := range []error{indexErr, scratch.NewSpool().add(&Row{})} {
+		if !fault.Is(err, fault.ScratchUnavailable) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestFullDiskLosesNoSpooledRowUnnoticed(t *testing.T) {
+	full, err := os.OpenFile("/dev/full", os.O_RDWR, 0)
+	if err != nil {
+		t.Skip("no /dev/full here")
+	}
+	defer full.Close()
+	spool := scratchWith(t.TempDir(), 0).NewSpool()
+	defer spool.Close()
+	if err := spool.add(&Row{}); err != nil {
+		t.Fatal(err)
+	}
+	spool.writer.Reset(full)
+	if err := errors.Join(spool.add(&Row{}), spool.each(func(*Row) error { return nil })); !fault.Is(err, fault.ScratchUnavailable) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := mapFilled(&scratchFile{File: full}, minShardBytes); !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("an index on a full disk gave %v", err)
+	}
+}
