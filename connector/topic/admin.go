@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -33,19 +34,16 @@ func (c *Cluster) Ensure(ctx context.Context, spec Spec) (Info, error) {
 		return info, err
 	}
 	// If another replica was faster, its topic is checked like any other.
-	if err := c.create(ctx, spec); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+	if err := c.create(ctx, spec, (*kadm.Client).CreateTopics); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 		return Info{}, c.failure(ctx, "create topic "+spec.Name, err)
 	}
-	return c.settle(ctx, spec)
+	info, _, err = c.settle(ctx, spec, true)
+	return info, err
 }
 
 // Describe checks the topic as Ensure does, but creates nothing. It reports whether the topic exists.
 func (c *Cluster) Describe(ctx context.Context, spec Spec) (Info, bool, error) {
-	if exists, err := c.Exists(ctx, spec.Name); !exists {
-		return Info{}, false, err
-	}
-	info, err := c.settle(ctx, spec)
-	return info, true, err
+	return c.settle(ctx, spec, false)
 }
 
 // Exists reports whether there is a topic of that name.
@@ -60,19 +58,23 @@ func (c *Cluster) Exists(ctx context.Context, name string) (bool, error) {
 	return false, c.failure(ctx, "look up topic "+name, err)
 }
 
-// settle waits until the brokers know the topic and all its partitions have leaders, then checks it.
-func (c *Cluster) settle(ctx context.Context, spec Spec) (Info, error) {
+// settle waits until all partitions have leaders, then checks the topic. Brokers
+// that do not know a topic that is known to exist are lagging, and are waited for too.
+func (c *Cluster) settle(ctx context.Context, spec Spec, exists bool) (Info, bool, error) {
 	for deadline := time.Now().Add(c.patience); ; pause(ctx) {
 		topic, err := c.metadata(ctx, spec.Name)
+		if !exists && errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return Info{}, false, nil
+		}
 		var configs map[string]string
 		if err == nil {
 			configs, err = c.configs(ctx, spec.Name)
 		}
 		if err == nil {
-			return newInfo(spec.Name, topic, configs), spec.check(configs, c.settings.Brokers[0])
+			return newInfo(spec.Name, topic, configs), true, spec.check(configs, c.settings.Brokers[0])
 		}
 		if !kerr.IsRetriable(err) || time.Now().After(deadline) {
-			return Info{}, c.failure(ctx, "describe topic "+spec.Name, err)
+			return Info{}, false, c.failure(ctx, "describe topic "+spec.Name, err)
 		}
 	}
 }
@@ -130,7 +132,17 @@ func (c *Cluster) configs(ctx context.Context, name string) (map[string]string, 
 	return configs, nil
 }
 
-func (c *Cluster) create(ctx context.Context, spec Spec) error {
+// CheckCreate asks the brokers whether they would create the topic, and creates nothing.
+func (c *Cluster) CheckCreate(ctx context.Context, spec Spec) error {
+	if err := c.create(ctx, spec, (*kadm.Client).ValidateCreateTopics); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return c.failure(ctx, "create topic "+spec.Name, err)
+	}
+	return nil
+}
+
+type creator func(*kadm.Client, context.Context, int32, int16, map[string]*string, ...string) (kadm.CreateTopicResponses, error)
+
+func (c *Cluster) create(ctx context.Context, spec Spec, request creator) error {
 	ctx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
 	configs := map[string]*string{}
@@ -139,8 +151,8 @@ func (c *Cluster) create(ctx context.Context, spec Spec) error {
 	}
 	const brokersDefault = -1
 	replicas := int16(cmp.Or(c.settings.ReplicationFactor, brokersDefault))
-	_, err := c.Admin().CreateTopic(ctx, int32(cmp.Or(spec.Partitions, brokersDefault)), replicas, configs, spec.Name)
-	return err
+	answers, err := request(c.Admin(), ctx, int32(cmp.Or(spec.Partitions, brokersDefault)), replicas, configs, spec.Name)
+	return cmp.Or(err, answers.Error())
 }
 
 var errNoAnswer = errors.New("no answer in time")

@@ -40,6 +40,8 @@ func Connect(settings config.Kafka) (*Cluster, error) {
 		kgo.ClientID("odp-kafka"),
 		kgo.DialTimeout(dialTimeout),
 		kgo.DisableClientMetrics(),
+		// By default a client that meets a topic a moment too early waits five seconds before it looks again.
+		kgo.MetadataMinAge(250 * time.Millisecond),
 		compression(settings.Compression),
 	}
 	if settings.TLS != nil {
