@@ -6,14 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/odp-kafka/odp-kafka/connector/fault"
+	"github.com/odp-kafka/odp-kafka/connector/inspect"
 )
 
 // table aligns rows under a heading. A heading that starts with '>' marks a column of numbers.
@@ -72,41 +71,9 @@ func printJSON[T any](out io.Writer, values ...T) error {
 	return err
 }
 
-// number groups a count's digits in threes.
-func number(n int64) string {
-	digits := []byte(strconv.FormatInt(n, 10))
-	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
-		digits = slices.Insert(digits, at, ',')
-	}
-	return string(digits)
-}
-
-// counted is a number with its noun, in the plural if need be.
-func counted[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(int64(n)) + " " + noun
-}
-
-// span gives a duration in its two largest units.
-func span(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch d = max(d, 0); {
-	case d < time.Minute:
-		return fmt.Sprintf("%ds", d/time.Second)
-	case d < time.Hour:
-		return fmt.Sprintf("%dm%02ds", d/time.Minute, d%time.Minute/time.Second)
-	case d < day:
-		return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
-	default:
-		return fmt.Sprintf("%dd%02dh", d/day, d%day/time.Hour)
-	}
-}
-
 func ago(then time.Time) string {
 	if then.IsZero() {
 		return "never"
 	}
-	return span(time.Since(then)) + " ago"
+	return inspect.Span(time.Since(then)) + " ago"
 }

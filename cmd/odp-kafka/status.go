@@ -91,7 +91,7 @@ func printStatuses(out io.Writer, statuses []inspect.Status) {
 		if status.Stale && !status.Stopped {
 			state += ", stale"
 		}
-		rows.add(status.Name, state, status.Owner, number(status.Records), status.Token, ago(status.LastSuccess))
+		rows.add(status.Name, state, status.Owner, inspect.Number(status.Records), status.Token, ago(status.LastSuccess))
 	}
 	rows.print(out)
 	for _, status := range statuses {
@@ -123,15 +123,15 @@ func statusNotes(status inspect.Status) (notes []string) {
 }
 
 func loadProgress(load *monitor.LoadStatus) string {
-	progress := fmt.Sprintf("%s: %s", loadName(load.Kind), counted(load.Rows, "row"))
+	progress := fmt.Sprintf("%s: %s", loadName(load.Kind), inspect.Counted(load.Rows, "row"))
 	if load.Expected > load.Rows {
-		progress += fmt.Sprintf(" of %s (%d%%)", number(load.Expected), 100*load.Rows/load.Expected)
+		progress += fmt.Sprintf(" of %s (%d%%)", inspect.Number(load.Expected), 100*load.Rows/load.Expected)
 	}
 	if load.RowsPerSecond >= 1 {
-		progress += ", " + number(int64(load.RowsPerSecond)) + " a second"
+		progress += ", " + inspect.Number(int64(load.RowsPerSecond)) + " a second"
 	}
 	if load.SecondsLeft > 0 {
-		progress += ", " + span(time.Duration(load.SecondsLeft)*time.Second) + " left"
+		progress += ", " + inspect.Span(time.Duration(load.SecondsLeft)*time.Second) + " left"
 	}
 	return progress
 }
@@ -153,7 +153,7 @@ func (c *statusCommand) showHistory(command *cobra.Command, state *inspect.State
 	}
 	rows := table{{"TIME (UTC)", "ENTITY", "EVENT", ">LOAD", ">TOOK", "SEQ", "TOKEN", "RECORDS"}}
 	for _, batch := range batches {
-		event, took, seqs := string(batch.Event), span(batch.At.Sub(batch.StartedAt)), ""
+		event, took, seqs := string(batch.Event), inspect.Span(batch.At.Sub(batch.StartedAt)), ""
 		switch batch.Event {
 		case offsets.LoadStarted:
 			event, took = loadName(batch.Kind)+" started", ""
@@ -163,7 +163,7 @@ func (c *statusCommand) showHistory(command *cobra.Command, state *inspect.State
 		if batch.LastSeq > 0 {
 			seqs = fmt.Sprintf("%d-%d", batch.FirstSeq, batch.LastSeq)
 		}
-		rows.add(batch.At.UTC().Format(time.DateTime), batch.Entity, event, number(int64(batch.Load)), took, seqs, batch.Token, describeCounts(batch.Counts))
+		rows.add(batch.At.UTC().Format(time.DateTime), batch.Entity, event, inspect.Number(int64(batch.Load)), took, seqs, batch.Token, describeCounts(batch.Counts))
 	}
 	rows.print(command.OutOrStdout())
 	return nil
@@ -173,7 +173,7 @@ func describeCounts(counts offsets.Counts) string {
 	var parts []string
 	add := func(count int64, what string) {
 		if count > 0 {
-			parts = append(parts, number(count)+" "+what)
+			parts = append(parts, inspect.Number(count)+" "+what)
 		}
 	}
 	add(counts.Loaded, "loaded")

@@ -2,9 +2,14 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odp-kafka/odp-kafka/connector/config"
 	"github.com/odp-kafka/odp-kafka/connector/topic"
@@ -116,7 +121,16 @@ func (s *State) Resolve(name string) (string, error) {
 
 // Idle reports whether Kafka says that no connector is running. Without an answer, one may be.
 func (s *State) Idle(ctx context.Context) bool {
-	groups, err := s.Cluster.Admin().DescribeGroups(ctx, s.settings.Group())
-	state := groups[s.settings.Group()].State
-	return err == nil && (state == "Empty" || state == "Dead")
+	group, err := s.describeGroup(ctx)
+	return err == nil && len(group.Members) == 0
+}
+
+// describeGroup describes a group that does not exist as one without members.
+func (s *State) describeGroup(ctx context.Context) (kadm.DescribedGroup, error) {
+	name := s.settings.Group()
+	groups, err := s.Cluster.Admin().DescribeGroups(kadm.WithAuthorizedOps(ctx), name)
+	if err = cmp.Or(err, groups[name].Err); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return kadm.DescribedGroup{}, fmt.Errorf("describe group %s: %w", name, err)
+	}
+	return groups[name], nil
 }

@@ -16,13 +16,18 @@ import (
 // probeAttempts is how often a small request is tried before its error counts.
 const probeAttempts = 3
 
-// Probe reports whether SAP serves the source at all. It never subscribes.
-func (s *Source) Probe(ctx context.Context) error {
+// Head requests the first rows, untracked. A service that takes no $top sends more.
+func (s *Source) Head(ctx context.Context, rows int64) (*odp.Page, error) {
 	query := s.Query()
 	if s.Set.Topable && !s.single() {
-		query.Top = 1
+		query.Top = rows
 	}
-	page, err := s.Client.Get(ctx, odp.Request{Path: s.Settings.Source, Query: query})
+	return s.Client.Get(ctx, odp.Request{Path: s.Settings.Source, Query: query})
+}
+
+// Probe reports whether SAP serves the source at all. It never subscribes.
+func (s *Source) Probe(ctx context.Context) error {
+	page, err := s.Head(ctx, 1)
 	if err == nil {
 		page.Close()
 	}
