@@ -17,8 +17,8 @@ import (
 func (p *Page) open() (bool, error) {
 	w := &p.window
 	w.fill(len(utf8BOM))
-	if bytes.HasPrefix(w.bytes(), utf8BOM) {
-		w.start += len(utf8BOM)
+	if n := min(w.size(), len(utf8BOM)); bytes.HasPrefix(w.bytes(), utf8BOM[:n]) {
+		w.start += n
 	}
 	b, at, err := w.peek(0)
 	switch {
@@ -131,7 +131,7 @@ func (p *Page) past(separator byte, at int) (byte, int, error) {
 }
 
 // readMember notes a link or a count, and returns the offset after the value. Where the object may be a row, a member
-// named error is only a column.
+// named error is a column unless it has a code.
 func (p *Page) readMember(m member, inEnvelope bool) (int, error) {
 	raw, err := p.window.value(m.at)
 	if err != nil {
@@ -146,9 +146,9 @@ func (p *Page) readMember(m member, inEnvelope bool) (int, error) {
 		count, invalid := strconv.ParseUint(string(bytes.Trim(raw, `"`)), 10, 63)
 		p.count, p.counted = int64(count), invalid == nil
 	case "error":
-		if inEnvelope && m.first != 'n' {
-			var sent gatewayError
-			_ = json.Unmarshal(raw, &sent) // a part of it is better than nothing
+		var sent gatewayError
+		_ = json.Unmarshal(raw, &sent) // a part of it is better than nothing
+		if inEnvelope && m.first != 'n' || sent.Code != "" {
 			err = p.secrets.describe(sent, http.StatusOK, "the answer holds an error: "+string(raw[:min(len(raw), MaxErrorBytes)]))
 		}
 	}
@@ -204,12 +204,14 @@ func (p *Page) resolveLinks() error {
 	token := p.token
 	p.token = ""
 	next, err := parseLink(p.nextLink, p.self.resource)
+	isDeltaLink := next.deltaToken() != "" && !next.continues()
+	repeatsRows := isDeltaLink && next.deltaToken() == p.self.deltaToken() && p.state == afterRow
 	switch {
 	case err != nil:
 		return err
-	case next.equal(p.self):
+	case next.equal(p.self) || repeatsRows:
 		return errorf(Protocol, "the page's next link leads back to the page itself")
-	case next.deltaToken() != "" && next.deltaToken() != p.self.deltaToken() && !next.continues():
+	case isDeltaLink:
 		p.token = cmp.Or(token, next.deltaToken())
 	default:
 		p.next = next.String()

@@ -31,25 +31,35 @@ var (
 // find names the set's function. Ever weaker tests pair functions with sources; what one test has paired, the next
 // leaves alone. A wrong guess could end another source's subscription, so a pair must be the only one for both.
 func (h helper) find(service *edmx.Service, set string) (string, error) {
-	functions, sources := h.functions(service), sourcesOf(service, set)
-	cutAlike := slices.ContainsFunc(functions, func(f string) bool { return len(f) >= maxFunctionName && fitsCut(f, set) })
+	everyFunction, everySource := h.functions(service), sourcesOf(service, set)
+	functions, sources := everyFunction, everySource
+	var candidates []string
+	var shared bool
 	for _, fits := range []func(function, source string) bool{h.fitsExactly, fitsAbbreviated, fitsCut} {
-		ours := matching(functions, func(f string) bool { return fits(f, set) })
-		if len(ours) == 1 && len(matching(sources, func(s string) bool { return fits(ours[0], s) })) == 1 {
-			return ours[0], nil
-		}
-		if len(ours) > 0 {
-			return "", fmt.Errorf("%s%s: %w", h.prefix, set, ErrAmbiguousHelper)
+		if len(candidates) == 0 {
+			candidates = matching(functions, func(f string) bool { return fits(f, set) })
+			shared = len(candidates) > 0 && len(matching(sources, func(s string) bool { return fits(candidates[0], s) })) > 1
 		}
 		functions, sources = unpaired(functions, sources, fits)
 	}
-	switch {
-	case len(functions) == 1 && len(sourcesOf(service, set)) == 1:
-		return functions[0], nil
-	case len(functions) > 0 || cutAlike:
+	if len(candidates) == 0 {
+		// A function that fits no source, or that was cut to another's name, may still be this set's.
+		candidates = slices.Concat(functions, matching(everyFunction, func(f string) bool { return mayBeCutFrom(f, set) }))
+		shared = len(everySource) > 1
+	}
+	if len(candidates) == 0 {
+		return "", fmt.Errorf("%s%s: %w", h.prefix, set, ErrNoHelper)
+	}
+	rival := slices.ContainsFunc(sources, func(s string) bool { return s != set && mayBeCutFrom(candidates[0], s) })
+	if len(candidates) > 1 || shared || rival {
 		return "", fmt.Errorf("%s%s: %w", h.prefix, set, ErrAmbiguousHelper)
 	}
-	return "", fmt.Errorf("%s%s: %w", h.prefix, set, ErrNoHelper)
+	return candidates[0], nil
+}
+
+// mayBeCutFrom matters where one source's exact function name is also what SAP leaves of a longer one's.
+func mayBeCutFrom(function, source string) bool {
+	return len(function) >= maxFunctionName && fitsCut(function, source)
 }
 
 func (h helper) functions(service *edmx.Service) []string {
@@ -110,8 +120,8 @@ func odpName(set string) string {
 	return set
 }
 
-// unpaired drops the functions that fit a source, and the sources that alone fit a function. A source that shares a
-// function is kept, as a weaker test must not give its own function to another.
+// unpaired drops the functions that fit a source, and the sources that alone fit a function. Sources that share a
+// function stay, so that a weaker test still counts them as rivals.
 func unpaired(functions, sources []string, fits func(function, source string) bool) (_, _ []string) {
 	var left []string
 	paired := map[string]bool{}

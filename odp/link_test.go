@@ -95,7 +95,11 @@ func TestLinksThatLeadBackAreErrors(t *testing.T) {
 		_, _, err := read(t, client, request)
 		wantError(t, err, Protocol, "back to the page itself")
 	}
-	_, err := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+	sameToken := clientOf(t, answering(200, "application/json", `{"results":[{}],"__next":"Orders?!deltatoken='T'"}`))
+	_, _, err := read(t, sameToken, Request{Path: orders, Token: "T", Query: Query{Filter: "A eq 1"}})
+	wantError(t, err, Protocol, "back to the page itself")
+
+	_, err = clientOf(t, func(w http.ResponseWriter, r *http.Request) {
 		reply(w, feedWith("__next", map[string]string{"": "?$skip=1", "1": "?$skip=2", "2": "?$skip=1"}[r.FormValue("$skip")]))
 	}).Services(t.Context())
 	wantError(t, err, Protocol, "never end")

@@ -30,7 +30,7 @@ func Literal(p *edmx.Property, jsonValue []byte) (string, error) {
 		return "null", nil
 	}
 	if kind != jx.Invalid && !p.Collection {
-		if literal, ok := literalOf(p.Kind, text); ok {
+		if literal, ok := literalOf(p, text); ok {
 			return literal, nil
 		}
 	}
@@ -52,8 +52,8 @@ func scalarText(raw []byte) (string, jx.Type) {
 	return "", jx.Invalid
 }
 
-func literalOf(kind edmx.Kind, text string) (string, bool) {
-	switch kind {
+func literalOf(p *edmx.Property, text string) (string, bool) {
+	switch p.Kind {
 	case edmx.String:
 		return quote(text), true
 	case edmx.GUID:
@@ -74,11 +74,11 @@ func literalOf(kind edmx.Kind, text string) (string, bool) {
 	case edmx.Decimal:
 		return decimalLiteral(text)
 	case edmx.DateTime:
-		instant, ok := parseInstant(text)
-		return "datetime'" + calendarText(instant, text) + "'", ok
+		moment, ok := calendarText(text, p.IsDate())
+		return "datetime'" + moment + "'", ok
 	case edmx.DateTimeOffset:
-		instant, ok := parseInstant(text)
-		return "datetimeoffset'" + calendarText(instant, text) + "Z'", ok
+		moment, ok := calendarText(text, false)
+		return "datetimeoffset'" + moment + "Z'", ok
 	case edmx.Time:
 		return "time" + quote(text), durationShape.MatchString(text)
 	}
@@ -110,16 +110,17 @@ func decimalLiteral(text string) (string, bool) {
 	return value.FloatString(places) + "M", true
 }
 
-// parseInstant reads /Date(ms)/, /Date(ms+minutes)/ or ISO 8601, in UTC.
+// parseInstant reads /Date(ms)/, /Date(ms+minutes)/ or ISO 8601, and keeps the offset. The milliseconds are the local
+// clock's.
 func parseInstant(text string) (time.Time, bool) {
 	if match := jsonDateShape.FindStringSubmatch(text); match != nil {
 		millis, _ := strconv.ParseInt(match[1], 10, 64)
 		minutes, _ := strconv.Atoi(match[2]) // 0 if there is no offset
-		return time.UnixMilli(millis).UTC().Add(-time.Duration(minutes) * time.Minute), true
+		return time.UnixMilli(millis - int64(minutes)*60_000).In(time.FixedZone("", minutes*60)), true
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if instant, err := time.Parse(layout, text); err == nil {
-			return instant.UTC(), true
+			return instant, true
 		}
 	}
 	return time.Time{}, false
@@ -127,14 +128,19 @@ func parseInstant(text string) (time.Time, bool) {
 
 var gregorianStart = time.Date(1582, time.October, 15, 0, 0, 0, 0, time.UTC)
 
-// calendarText writes the day that SAP means. Gateway counts the milliseconds of early dates, such as its 0001-01-01,
-// in the Julian calendar.
-func calendarText(instant time.Time, sent string) string {
+// calendarText writes the moment that SAP means: in UTC, or for a date on the local clock. Gateway counts the
+// milliseconds of early dates, such as its 0001-01-01, in the Julian calendar.
+func calendarText(sent string, isDate bool) (string, bool) {
+	instant, ok := parseInstant(sent)
+	if _, offset := instant.Zone(); isDate {
+		instant = instant.Add(time.Duration(offset) * time.Second)
+	}
+	instant = instant.UTC()
 	day := instant.Format(time.DateOnly)
 	if strings.HasPrefix(sent, "/Date") && instant.Before(gregorianStart) {
 		day = julianDay(instant)
 	}
-	return day + instant.Format("T15:04:05.9999999")
+	return day + instant.Format("T15:04:05.9999999"), ok && len(day) == len(time.DateOnly) && day >= "0001"
 }
 
 // julianDay counts in four-year cycles from the 1st of March of the year 0, so that a leap day comes last.

@@ -31,7 +31,7 @@ func TestLiteral(t *testing.T) {
 			`"/Date(-12219292800001)/"`:   "datetime'1582-10-04T23:59:59.999'",
 			`"/Date(-12219292800000)/"`:   "datetime'1582-10-15T00:00:00'",
 			`"/Date(-14825894400000)/"`:   "datetime'1500-02-29T00:00:00'",
-			`"/Date(0+0060)/"`:            "datetime'1970-01-01T00:00:00'",
+			`"/Date(0+0060)/"`:            "datetime'1969-12-31T23:00:00'",
 			`"0001-01-01T00:00:00"`:       "datetime'0001-01-01T00:00:00'",
 			`"/Date(-62135769600001)/"`:   refused,
 			`"/Date(253402300800000)/"`:   refused,
@@ -50,6 +50,12 @@ func TestLiteral(t *testing.T) {
 			equal(t, fmt.Sprint(kind, " ", value, " is refused"), err != nil, want == refused)
 		}
 	}
+}
+
+func TestDateLiteralIsTheLocalDay(t *testing.T) {
+	got, err := Literal(&edmx.Property{Kind: edmx.DateTime, DisplayFormat: "Date"}, []byte(`"/Date(0+0060)/"`))
+	must(t, err)
+	equal(t, "literal", got, "datetime'1970-01-01T00:00:00'")
 }
 
 func TestJulianDaysAgreeWithCountingThem(t *testing.T) {

@@ -148,9 +148,10 @@ func parseDeltaLink(row []byte) (DeltaLink, error) {
 	if sent.CreatedAt == "" {
 		return link, nil
 	}
-	var ok bool
-	if link.CreatedAt, ok = parseInstant(sent.CreatedAt); !ok {
+	created, ok := parseInstant(sent.CreatedAt)
+	if !ok {
 		return DeltaLink{}, errorf(Protocol, "the delta link %s has no readable time", sent.DeltaToken)
 	}
+	link.CreatedAt = created.UTC()
 	return link, nil
 }
