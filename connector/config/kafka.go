@@ -54,7 +54,7 @@ func (s scope) kafka() Kafka {
 	kafka := Kafka{
 		Brokers:            s.brokers(),
 		Compression:        s.choice("COMPRESSION", given.Compression, "zstd", "gzip", "snappy", "lz4", "none"),
-		ReplicationFactor:  s.between("REPLICATION_FACTOR", given.ReplicationFactor, 1, math.MaxInt16),
+		ReplicationFactor:  s.count("REPLICATION_FACTOR", given.ReplicationFactor, math.MaxInt16),
 		TransactionTimeout: s.kafkaTimeout("TRANSACTION_TIMEOUT", given.TransactionTimeout),
 		SessionTimeout:     s.kafkaTimeout("SESSION_TIMEOUT", given.SessionTimeout),
 	}

@@ -42,7 +42,7 @@ func (s scope) sap() SAP {
 		Client:      given.Client,
 		Language:    strings.ToUpper(given.Language),
 		Timeout:     time.Duration(given.Timeout),
-		MaxRequests: s.between("MAX_REQUESTS", given.MaxRequests, 1, 1000),
+		MaxRequests: s.count("MAX_REQUESTS", given.MaxRequests, 1000),
 		OAuth:       s.oauth(),
 	}
 	if !sapClient.MatchString(given.Client) {

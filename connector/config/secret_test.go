@@ -35,7 +35,7 @@ func TestSecretsCannotBePrinted(t *testing.T) {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "%v %+[1]v %#[1]v", settings)
 	settings.Logger(&out).Info("", "settings", settings, slog.Any("password", settings.SAP.Password))
-	if err := json.NewEncoder(&out).Encode(settings.SAP.Password); err != nil {
+	if err := json.NewEncoder(&out).Encode([]any{settings.SAP.Password, settings.Registry.Token}); err != nil {
 		t.Fatal(err)
 	}
 	if strings.Contains(out.String(), "hunter2") || !strings.Contains(out.String(), "[secret]") {

@@ -84,10 +84,10 @@ func (n *number) EnvDecode(text string) error {
 	return nil
 }
 
-// between returns the value of a setting, and reports it if it is given and out of range.
-func (s scope) between(setting string, value number, least, most int) int {
-	if s.text(setting) != "" && (value < number(least) || value > number(most)) {
-		s.report(setting, "%d is out of range; give %d to %d", value, least, most)
+// count returns the value of a setting, and reports it if it is given and out of range.
+func (s scope) count(setting string, value number, most int) int {
+	if s.text(setting) != "" && (value < 1 || value > number(most)) {
+		s.report(setting, "%d is out of range; give 1 to %d", value, most)
 	}
 	return int(min(value, math.MaxInt32))
 }

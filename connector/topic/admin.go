@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -152,6 +153,9 @@ func (c *Cluster) create(ctx context.Context, spec Spec, request creator) error 
 	const brokersDefault = -1
 	replicas := int16(cmp.Or(c.settings.ReplicationFactor, brokersDefault))
 	answers, err := request(c.Admin(), ctx, int32(cmp.Or(spec.Partitions, brokersDefault)), replicas, configs, spec.Name)
+	if answer := answers[spec.Name]; answer.Err != nil && answer.ErrMessage != "" {
+		return fmt.Errorf("%s: %w", strings.TrimSuffix(answer.ErrMessage, "."), answer.Err)
+	}
 	return cmp.Or(err, answers.Error())
 }
 

@@ -19,7 +19,7 @@ var table = topic.Spec{Name: "t", Kind: topic.Table, Partitions: 3}
 
 func pairs(text string) map[string]string {
 	configs := map[string]string{}
-	for _, pair := range strings.Fields(text) {
+	for pair := range strings.FieldsSeq(text) {
 		name, value, _ := strings.Cut(pair, "=")
 		configs[name] = value
 	}

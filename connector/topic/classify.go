@@ -85,7 +85,7 @@ func certificateRemedy(err error, prefix string) string {
 }
 
 // sentence drops the full stop of Kafka's messages, as a fault adds its own.
-type sentence struct{ error } //nolint:errname // a wrapper that no one matches on
+type sentence struct{ error }
 
 func (s sentence) Error() string { return strings.TrimRight(s.error.Error(), ".?") }
 
