@@ -21,12 +21,11 @@ type point struct {
 // Rows from evenly spaced positions are the bounds themselves if the source comes in the column's order, and a fair
 // sample if it does not.
 func (s *Source) derive(ctx context.Context, column *edmx.Property) (bounds []string, count int64, err error) {
-	count, known, err := s.count(ctx)
-	if err != nil || known && count < 2 {
-		return nil, count, err
+	if count, _, err = s.count(ctx); err != nil {
+		return nil, 0, err
 	}
 	splits := min(int64(s.Settings.Splits), maxRanges/4)
-	if known {
+	if count > 1 {
 		// A sample of a fiftieth of a split's rows adds as much to the load's time.
 		rows := min(max(count/splits/50, 16), 500)
 		found, err := s.samples(ctx, columns{column}, spread(s.top(rows, ""), count, min(splits, count)))

@@ -1,0 +1,52 @@
+package integration
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/integration/harness"
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+// BenchmarkSplits loads from an SAP whose 16 work processes each deliver 500 rows a second, and reports how much of
+// that rate the splits reach. The time runs from the first request for rows or a count to the last page, so it includes
+// subscribing and deriving.
+func BenchmarkSplits(b *testing.B) {
+	const rowsPerSecond, rowsPerSplit = 500, 20_000
+	capacity := odpsim.Capacity{WorkProcesses: 16, PerRequest: 20 * time.Millisecond, PerRow: time.Second / rowsPerSecond, PassFraction: 0.001}
+	run := func(name string, splits int64, spec odpsim.Spec, order odpsim.Order, settings ...string) {
+		b.Run(fmt.Sprint(name, "/", splits), func(b *testing.B) {
+			var took, busy time.Duration
+			spec.Rows = splits * rowsPerSplit
+			for b.Loop() {
+				s := harness.New(b)
+				s.Simulate(odpsim.Options{Capacity: capacity, Switches: odpsim.Switches{Order: order}})
+				source := s.Add(spec, append(settings, fmt.Sprint("SPLITS=", splits))...)
+				result := s.Start("run", "--once").WaitUpTo(10 * time.Minute)
+				if published := s.Read().Checkpoint(source.Name()).Int("seq"); result.Status != 0 || published != spec.Rows {
+					b.Fatalf("published %d of %d rows: %s", published, spec.Rows, result.Stderr)
+				}
+				requests := s.SAP.Requests(odpsim.Init | odpsim.Read | odpsim.NextPage | odpsim.Count)
+				took += requests[len(requests)-1].End.Sub(requests[0].Start)
+				busy += s.SAP.Stats().Busy
+			}
+			rate := float64(b.N) * float64(spec.Rows) / took.Seconds()
+			b.ReportMetric(rate, "rows/s")
+			b.ReportMetric(100*rate/float64(splits*rowsPerSecond), "%-of-ideal")
+			b.ReportMetric(100*min(busy.Seconds()/took.Seconds(), 1), "%-SAP-busy")
+		})
+	}
+	run("tracked", 1, odpsim.Customers(0), odpsim.OrderInserted)
+	for _, splits := range []int64{8, 16} {
+		bounds := "PARTITION_BOUNDS="
+		for i := int64(1); i < splits; i++ {
+			bounds += fmt.Sprintf("%010d,", 100_000+i*rowsPerSplit)
+		}
+		run("plain", splits, parcels(0, true), odpsim.OrderInserted)
+		run("given", splits, odpsim.Customers(0), odpsim.OrderInserted, "PARTITION_BY=KUNNR", bounds)
+		run("skewed", splits, parcels(0, false), odpsim.OrderInserted, "PARTITION_BY=SHIPMENT")
+		run("skewed-sorted", splits, parcels(0, false), odpsim.OrderByKey, "PARTITION_BY=SHIPMENT")
+		run("skewed-scrambled", splits, parcels(0, false), odpsim.OrderScrambled, "PARTITION_BY=SHIPMENT")
+	}
+}
