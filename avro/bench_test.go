@@ -107,11 +107,11 @@ func (s shape) sample(t testingT, count int) (*fixture, [][]byte) {
 	}
 	members := func() string {
 		uri := fmt.Sprintf("https://sap.example:44300/sap/opu/odata/sap/Z_SRV/Rows('%010d')", r.IntN(1e9))
-		row := fmt.Sprintf(`"__metadata":{"id":%q,"uri":%q,"type":"Z_SRV.Row"}`, uri, uri)
+		row := fmt.Appendf(nil, `"__metadata":{"id":%q,"uri":%q,"type":"Z_SRV.Row"}`, uri, uri)
 		for _, i := range order {
-			row += fmt.Sprintf(`,%q:%s`, columns[i].Name, s.cell(i).write(r))
+			row = fmt.Appendf(row, `,%q:%s`, columns[i].Name, s.cell(i).write(r))
 		}
-		return row
+		return string(row)
 	}
 	set, options := setOf(columns[0].Name, withODQ(columns...)...), avro.Options{}
 	if s.items > 0 {

@@ -29,7 +29,7 @@ func TestDecoderReadsArraysInSeveralBlocks(t *testing.T) {
 func TestDecoderRefusesBytesThatDoNotFit(t *testing.T) {
 	f := compile(t, orders(), withItems)
 	value := valueOf(f.encode(t, wholeOrder))
-	for size := range len(value) {
+	for size := range value {
 		if out, err := f.print.AppendJSON([]byte("kept"), value[:size]); err == nil || string(out) != "kept" {
 			t.Fatalf("%d of %d bytes gave %s, %v", size, len(value), out, err)
 		}

@@ -75,7 +75,9 @@ func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
 		return text, end + 1, ascii || utf8.Valid(text)
 	}
 	for e.at(end) == '\\' {
-		end, _ = plainRun(e.in, end+2)
+		var runASCII bool
+		end, runASCII = plainRun(e.in, end+2)
+		ascii = ascii && runASCII
 	}
 	if e.at(end) != '"' {
 		return nil, e.fail(), true
@@ -89,7 +91,7 @@ func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
 	e.scratch = text
 	// jx passes invalid UTF-8 through, and turns half a surrogate pair into the replacement character.
 	replaced := bytes.Contains(text, []byte(string(utf8.RuneError))) && hasLoneSurrogate(raw)
-	return text, end + 1, !replaced && utf8.Valid(raw)
+	return text, end + 1, !replaced && (ascii || utf8.Valid(raw))
 }
 
 // hasLoneSurrogate examines a well-formed JSON string.

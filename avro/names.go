@@ -81,6 +81,9 @@ func fieldNames(t *edmx.Type) map[string]string {
 		taken[name] = true
 	}
 	for _, name := range rest {
+		if _, declaredTwice := fields[name]; declaredTwice {
+			continue
+		}
 		field := legalName(name)
 		for taken[field] || isODQ(field) {
 			field = fmt.Sprintf("%s_%06x", field, xxh3.HashString(name)>>40)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -40,7 +41,9 @@ func TestDecimalsAreExactOrRefused(t *testing.T) {
 			fits := scaled.IsInt() && len(strings.TrimPrefix(scaled.RatString(), "-")) <= precision
 			for _, row := range spellings("N", `"`+sent+`"`) {
 				if !fits {
-					f.refuse(t, row)
+					if _, bad := f.refuse(t, row); !strings.Contains(bad.Reason, "too many") {
+						t.Fatalf("%v", bad)
+					}
 					continue
 				}
 				encoded := f.encode(t, row)
@@ -108,27 +111,29 @@ func TestRowsInAnyOrderDecodeToTheirValues(t *testing.T) {
 	})
 }
 
-// FuzzEncode holds the encoder to encoding/json's view of what is well-formed and what the values are, and its short
-// cut to its general path, which indented JSON takes.
-func FuzzEncode(f *testing.F) {
+var seedRows = []string{
+	wholeOrder, everyType, marker("Rows('a''b')"),
+	`{"ID":"\ud83d\ude00","Day":"2024-02-29","Time":"07:08:09.5","Amount":"1e2-"}`,
+}
+
+// differential returns a check that holds the encoder to encoding/json's view of what is well-formed and what the values
+// are, and its short cut to its general path, which indented JSON takes.
+func differential(t testingT) func(t *testing.T, input []byte) {
 	set := orders()
 	for _, p := range valueColumns {
 		if set.Type.Property(p.Name) == nil {
 			set.Type.Properties = append(set.Type.Properties, p)
 		}
 	}
-	codec := compile(f, set, withItems)
-	for _, seed := range []string{wholeOrder, everyType, marker("Rows('a''b')"), `{"ID":"\ud83d\ude00","Day":"2024-02-29","Time":"07:08:09.5","Amount":"1e2-"}`} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, input []byte) {
+	f := compile(t, set, withItems)
+	other := f.NewEncoder()
+	return func(t *testing.T, input []byte) {
 		window := append(bytes.Clone(input), bytes.Repeat([]byte(" "), 128)...)
 		sent, size, jsonErr := parseRow(window)
-		encoder := codec.NewEncoder()
-		_, _, _ = encoder.Encode(window) // The first reading learns the order.
-		row, n, err := encoder.Encode(window)
+		_, _, _ = f.encoder.Encode(window) // The first reading learns the order.
+		row, n, err := f.encoder.Encode(window)
 		if wellFormed := jsonErr == nil && sent != nil; isMalformed(row, err) == wellFormed || wellFormed && n != size {
-			t.Fatalf("took %d bytes with %v, and encoding/json %d with %v", n, err, size, jsonErr)
+			t.Fatalf("%q: took %d bytes with %v, and encoding/json %d with %v", input, n, err, size, jsonErr)
 		} else if !wellFormed {
 			return
 		}
@@ -136,12 +141,32 @@ func FuzzEncode(f *testing.F) {
 		if err := json.Indent(&indented, window[:n], "", ""); err != nil {
 			t.Fatal(err)
 		}
-		general, _, generalErr := codec.NewEncoder().Encode(indented.Bytes())
-		if (err == nil) != (generalErr == nil) || fmt.Sprint(row) != fmt.Sprint(general) {
-			t.Fatalf("compact gives %v, %v; indented gives %v, %v", row, err, general, generalErr)
+		general, _, generalErr := other.Encode(indented.Bytes())
+		if (err == nil) != (generalErr == nil) || !reflect.DeepEqual(row, general) {
+			t.Fatalf("%q: compact gives %v, %v; indented gives %v, %v", input, row, err, general, generalErr)
 		}
 		if err == nil && !row.Deleted {
-			compareRecord(t, set.Type, sent, native(t, codec.values, valueOf(row)))
+			compareRecord(t, set.Type, sent, native(t, f.values, valueOf(row)))
 		}
-	})
+	}
+}
+
+func TestRowsWithOneByteWrong(t *testing.T) {
+	check := differential(t)
+	for _, row := range seedRows {
+		for i := range len(row) {
+			check(t, []byte(row[:i]+row[i+1:]))
+			for _, c := range []byte("\"\\09-.,:} e\x1f\xff") {
+				check(t, append(append([]byte(row[:i]), c), row[i+1:]...))
+				check(t, append(append([]byte(row[:i]), c), row[i:]...))
+			}
+		}
+	}
+}
+
+func FuzzEncode(f *testing.F) {
+	for _, row := range seedRows {
+		f.Add([]byte(row))
+	}
+	f.Fuzz(differential(f))
 }

@@ -57,6 +57,8 @@ It never holds credentials.`,
 		Args:    cobra.MaximumNArgs(1),
 		PreRunE: func(_ *cobra.Command, args []string) error { return c.checkUsage(args) },
 		RunE:    c.run,
+
+		ValidArgsFunction: app.completeEntity,
 	}
 	flags := command.Flags()
 	flags.StringVar(&c.metadata, "metadata", "", "read this saved $metadata `file` instead of asking SAP")
@@ -107,7 +109,7 @@ func (c *schemaCommand) printEntity(ctx context.Context, name string) error {
 	defer client.Close()
 	source, err := scan.Open(ctx, client, entity, time.Time{})
 	if err != nil {
-		return err
+		return explained(ctx, err, entity)
 	}
 	return c.print(source.Set, source.Codec, c.ddlOptions(settings, entity.Name, entity.Topic, source.Mode == config.Log))
 }
@@ -197,7 +199,7 @@ func (c *schemaCommand) print(set *edmx.EntitySet, codec *avro.Codec, ddl avro.D
 		fmt.Fprint(c.out, sql)
 		return err
 	}
-	name := fault.Printable(set.Name)
+	name := oneLine(set.Name)
 	return errors.Join(c.printIndented(name+" key", codec.KeySchema()), c.printIndented(name+" value", codec.ValueSchema()))
 }
 
