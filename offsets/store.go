@@ -51,7 +51,7 @@ func Open(options []kgo.Opt, topic string, partitions int) (*Store, error) {
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		// The topic usually ends in a commit marker. Without seeing it, no reader could tell that it is at the end.
 		kgo.KeepControlRecords(),
-		kgo.FetchMaxBytes(1<<20),
+		kgo.FetchMaxPartitionBytes(256<<10),
 		// A partition that becomes ready while a fetch is waiting is read only by the next one.
 		kgo.FetchMaxWait(500*time.Millisecond),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
