@@ -85,7 +85,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 	} else {
 		n, err = b.wire.Read(p)
 	}
-	if err == nil || err == io.EOF {
+	if err == nil || errors.Is(err, io.EOF) {
 		return n, err
 	}
 	return n, b.explain("read SAP's answer", err)
@@ -103,8 +103,8 @@ func (b *body) inflate(p []byte) (n int, err error) {
 	if b.inflated += int64(n); b.inflated > FreeInflatedBytes+MaxInflation*b.wire.bytes {
 		return 0, errorf(Protocol, "the answer inflates to more than the limit of %d times its size", MaxInflation)
 	}
-	brokeOff := errors.Is(err, io.ErrUnexpectedEOF) || b.wire.err != nil && b.wire.err != io.EOF
-	if err != nil && err != io.EOF && !brokeOff {
+	brokeOff := errors.Is(err, io.ErrUnexpectedEOF) || b.wire.err != nil && !errors.Is(b.wire.err, io.EOF)
+	if err != nil && !errors.Is(err, io.EOF) && !brokeOff {
 		return 0, errorf(Protocol, "the answer's compression is damaged: %v", err)
 	}
 	return n, err

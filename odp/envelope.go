@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -186,7 +187,7 @@ func (p *Page) readTail(at int) error {
 	if err == nil {
 		return unexpectedError(b, "after its end")
 	}
-	if p.window.err != io.EOF {
+	if !errors.Is(p.window.err, io.EOF) {
 		return err
 	}
 	return p.resolveLinks()

@@ -74,7 +74,7 @@ func TestCorpusErrors(t *testing.T) {
 		"atomfeed_error_without_details.xml": {NotFound, 403, "/IWFND/MED/170",
 			"No service found for namespace '', name 'ZCUSTOM_SRV', version '0001'", "0DC968D4B56B00F0E0064E99DF3F6E6B"},
 		"sdkj_business_error.extracted.json": {Refused, 403, "ZCU/100",
-			"Service 0000000003 0000000010 niet gevonden voor operatie 0410; Fout bij wijzigen PE order.", "23F2932D54040110E005FD84A23B406E"},
+			"Service 0000000003 0000000010 niet gevonden voor operatie 0410; Fout bij wijzigen PE order.", "23F2932D54040110E005FD84A23B406E"}, //nolint:misspell // Dutch
 	} {
 		got, ok := errors.AsType[*Error](readOrders(t, clientOf(t, answering(403, "", corpusFile(t, "errors/"+file)))))
 		if !ok || *got != want {

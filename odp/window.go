@@ -70,7 +70,7 @@ func (w *window) extend(n int) error {
 	switch {
 	case w.size() > before:
 		return nil
-	case w.err == io.EOF || errors.Is(w.err, io.ErrUnexpectedEOF):
+	case errors.Is(w.err, io.EOF) || errors.Is(w.err, io.ErrUnexpectedEOF):
 		return cutError()
 	}
 	return w.err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -118,7 +119,7 @@ func TestModelIsResolvedAcrossSchemas(t *testing.T) {
 		"keyless":                cube.Type.ODP() && cube.Type.Keyless() && items.Type.Keyless(),
 		"links by association":   head.DeltaLinks == set(t, service, "Shortened") && set(t, service, "Quotes").DeltaLinks == nil,
 		"the other container":    head.Label == "Aufträge" && set(t, service, "Archive.Orders").Type == order,
-		"function and parameter": service.Functions[0].Parameters == 1 && service.Functions[0].Method == "GET",
+		"function and parameter": service.Functions[0].Parameters == 1 && service.Functions[0].Method == http.MethodGet,
 	} {
 		if !holds {
 			t.Errorf("does not hold: %s", claim)
