@@ -281,9 +281,19 @@ func TestCommandsThatCannotWorkAreRefused(t *testing.T) {
 	assertPrints(t, s.Run("reload", "stock", "--no-deletes", "--allow-mass-delete"), 2, `no-deletes`)
 
 	// Behind a waiting command, only the owner can tell.
-	s.MustRun("pause", "stock")
-	assertPrints(t, s.Run("repair", "stock", "--yes"), 0, `waits`)
-	runOnce(s)
+	busy, release := hold(t, s, odpsim.Fault{On: odpsim.Delta})
+	s.Start("run")
+	busy()
+	assertPrints(t, s.Run("pause", "stock", "--wait=10ms"), 0, `waits`)
+	repair := s.Start("repair", "stock", "--yes", untilTaken)
+	s.Eventually(func() error {
+		if printed := s.Run("status").Stdout; !strings.Contains(printed, "repair waits") {
+			return fmt.Errorf("no repair waits in:\n%s", printed)
+		}
+		return nil
+	})
+	release()
+	assertPrints(t, repair.Wait(), 1, `repair refused: a log cannot be repaired`)
 	assertPrints(t, s.Run("status"), 0, `The last command, repair, was refused: a log`)
 }
 

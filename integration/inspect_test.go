@@ -73,7 +73,7 @@ func TestVerifyBoundsItsListsAndNamesBadRows(t *testing.T) {
 	source.Remove(odpsim.Span{First: 1, Count: 5})
 	source.Update(odpsim.Row{"Product": "0000000050"}, odpsim.Row{"LastChangeDateTime": odpsim.Raw(`"soon"`)})
 	s.SAP.Inject(odpsim.Fault{On: odpsim.Data, If: func(r odpsim.Request) bool { return r.Query.Get("$top") == "400" }, Times: 1, Effect: odpsim.Unavailable})
-	assertPrints(t, s.Run("verify", "products", "--limit", "2"), 1, `^extra +and 3 more`, `^differing +and 28 more`,
+	assertPrints(t, s.Run("verify", "products", "--limit", "2"), 1, `retrying: HTTP 503`, `^extra +and 3 more`, `^differing +and 28 more`,
 		`^bad +\{"Product":"0000000050"\} +column LastChangeDateTime`, `2,995 rows in SAP: 0 missing, 5 extra, 30 differing, 1 bad`)
 	report := printedObjects(t, s.Run("verify", "products", "--limit", "0", "--json"))[0]
 	if listed, _ := report.Get("differing.rows").([]any); len(listed) != 30 || report.Int("extra.total") != 5 {
@@ -237,7 +237,7 @@ func TestCheckReportsEveryProblemBeforeTheFirstRun(t *testing.T) {
 	assertFailedChecks(t, s.With("KAFKA_TRANSACTION_TIMEOUT=48h"), "Kafka timeouts kafka-refused",
 		"foreign subscription foreign-subscription", "bad rows bad-row", "typo source unknown-source", "column source bad-settings",
 		"split settings bad-settings", "refused schemas schema-incompatible", "unsafe topic topic-unsafe", "taken topic topic-not-empty")
-	assertPrints(t, s.Run("check", "fine"), 0, `^  ok +rows +a sample of 3 converts`)
+	assertPrints(t, s.Run("check", "fine"), 0, `^  ok +rows +a sample of 3 rows converts`)
 	assertPrints(t, s.With("KAFKA_REPLICATION_FACTOR=9").Run("check", "fine"), 1, `FAIL +topic +kafka-refused`, `Set KAFKA_REPLICATION_FACTOR`)
 	s.SAP.SetSwitches(odpsim.Switches{NoFunctions: true})
 	assertPrints(t, s.Run("check", "fine"), 1, `FAIL +subscription +subscription-unclear`, `ODP_FINE_DELTAS=off`, `1 check failed`)

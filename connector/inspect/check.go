@@ -51,7 +51,9 @@ func (s *section) note(check string, result Result, remedy, detail string, args 
 
 func (s *section) pass(check, detail string, args ...any) { s.note(check, Passed, "", detail, args...) }
 
-func (s *section) skip(check, detail string, args ...any) { s.note(check, Skipped, "", detail, args...) }
+func (s *section) skip(check, detail string, args ...any) {
+	s.note(check, Skipped, "", detail, args...)
+}
 
 // failed records the error, if there is one, and reports whether there was.
 func (s *section) failed(check string, err error) bool {

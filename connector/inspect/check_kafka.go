@@ -130,14 +130,14 @@ func (e *entityCheck) checkCheckpoint(ctx context.Context) {
 		return
 	}
 	e.checkpoint = checkpoint
-	detail := fmt.Sprintf("%s, with %s published", checkpoint.Phase, Counted(checkpoint.Seq, "record"))
+	facts := []string{fmt.Sprintf("%s, with %s published", checkpoint.Phase, Counted(checkpoint.Seq, "record"))}
 	for _, command := range e.state.Waiting(name) {
 		if connector.Refusal(checkpoint, command) == "" {
 			connector.Apply(checkpoint, command)
-			detail += fmt.Sprintf("; %s waits", command.Action)
+			facts = append(facts, string(command.Action)+" waits")
 		}
 	}
-	switch {
+	switch detail := strings.Join(facts, "; "); {
 	case checkpoint.Stopped():
 		e.note(check, Warned, "Once the cause is gone, resume or restart.", "%s; it stopped with %s: %s", detail, checkpoint.Failure.Code, checkpoint.Failure.Cause)
 	case checkpoint.Paused:

@@ -57,7 +57,7 @@ func (e *entityCheck) judgeSample(rows []Row) {
 		e.note(check, Warned, e.entity.Variable("AS_STRING")+" publishes a column as SAP's text.",
 			"%d of a sample of %d would go to the dead letters, the first for %s", len(reasons), len(rows), reasons[0])
 	default:
-		e.pass(check, "a sample of %d converts", len(rows))
+		e.pass(check, "a sample of %s converts", Counted(len(rows), "row"))
 	}
 }
 

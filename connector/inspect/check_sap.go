@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 	"time"
 
@@ -19,7 +20,8 @@ func (c *checker) checkLogon(ctx context.Context, s *section, client *odp.Client
 	switch {
 	case err == nil:
 		s.pass(check, "%s accepts %s", c.settings.SAP.Options().URL, c.settings.SAP.Identity())
-	case failure == nil || failure.Kind == odp.Logon || failure.Kind == odp.Unavailable:
+	// A bare 500 can be this one service's short dump.
+	case failure == nil || failure.Kind == odp.Logon || failure.Kind == odp.Unavailable && failure.Status != http.StatusInternalServerError:
 		s.failed(check, err)
 		return
 	default:

@@ -139,7 +139,7 @@ func (v Verifier) compare(ctx context.Context, reader pipeline.Ranges, published
 			return page.Outage
 		case page.Outage != nil:
 			v.Outage(page.Outage)
-			return nil
+			return nil //nolint:nilerr // the page is requested again
 		case page.Retried:
 			diff.Suspect()
 		}
