@@ -85,6 +85,14 @@ func TestBadRowsKeepWhatCanBeKnown(t *testing.T) {
 	}
 }
 
+func TestARepeatedMemberIsRefusedEvenWhereItIsExpected(t *testing.T) {
+	f := compile(t, setOf("ID", text("ID"), text("Note")), avro.Options{})
+	for range 2 {
+		_, bad := f.refuse(t, `{"ID":"1","Note":"a","Note":"b"`+strings.Repeat(" ", 200)+`}`)
+		mentions(t, bad, "twice")
+	}
+}
+
 func TestUndeclaredLinksAreSkipped(t *testing.T) {
 	f := compile(t, setOf("ID", text("ID")), avro.Options{})
 	equal(t, f.columns(t, f.encode(t, `{"ID":"1","to_New":{ "__deferred":{"uri":"u"}}}`)), `{"ID":"1"}`)
