@@ -40,6 +40,13 @@ var realServices = sync.OnceValues(func() (*services, error) {
 	return nil, nil
 })
 
+// CanRestartBroker reports whether a test with [Restartable] would run.
+func CanRestartBroker(t testing.TB) bool {
+	t.Helper()
+	shared := must(t, realServices)
+	return shared == nil || shared.restartBroker != nil
+}
+
 func shellCommand(command string) func() error {
 	if command == "" {
 		return nil

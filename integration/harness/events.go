@@ -22,6 +22,20 @@ type Event struct {
 	RawKey    string
 	Partition int32
 	Offset    int64
+	// Transaction is the one that wrote the record.
+	Transaction Transaction
+}
+
+// Transaction is a producer's id and epoch. From Kafka 4 on, and on the fake, no two transactions share them; before,
+// all of one producer do.
+type Transaction struct {
+	Producer int64
+	Epoch    int16
+}
+
+// TransactionOf returns the transaction that wrote a record.
+func TransactionOf(record *kgo.Record) Transaction {
+	return Transaction{record.ProducerID, record.ProducerEpoch}
 }
 
 func (e Event) String() string {
@@ -51,7 +65,7 @@ func (s *Stack) event(record *kgo.Record) Event {
 	for _, header := range record.Headers {
 		event.Headers[header.Key] = string(header.Value)
 	}
-	event.Op = event.Headers["op"]
+	event.Op, event.Transaction = event.Headers["op"], TransactionOf(record)
 	event.Seq, _ = strconv.ParseInt(event.Headers["seq"], 10, 64) // CheckSeq reports the 0
 	event.Key, _ = s.Decode(record.Key)
 	if record.Value != nil {

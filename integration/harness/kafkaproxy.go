@@ -22,8 +22,11 @@ type KafkaProxy struct {
 	*Proxy
 	// Brokers are the proxy's addresses to bootstrap from.
 	Brokers []string
+	// DropCommit is asked before each commit is relayed. If it says so, the connection is cut instead.
+	DropCommit atomic.Pointer[func() bool]
 
-	loss atomic.Pointer[replyLoss]
+	loss  atomic.Pointer[replyLoss]
+	watch atomic.Pointer[func(kmsg.Request) bool]
 }
 
 type replyLoss struct {
@@ -54,13 +57,30 @@ func (p *KafkaProxy) LoseCommitReply(before func()) <-chan struct{} {
 	return loss.done
 }
 
+// KeepCommitReplies takes LoseCommitReply back, and reports whether that was in time.
+func (p *KafkaProxy) KeepCommitReplies() bool { return p.loss.Swap(nil) != nil }
+
+// WatchWrites shows each Produce and EndTxn request to pass, which may block, before the broker gets it. If pass returns
+// false, the connection is cut instead.
+func (p *KafkaProxy) WatchWrites(pass func(kmsg.Request) bool) { p.watch.Store(&pass) }
+
+func isWrite(request kmsg.Request) bool {
+	return request != nil && (request.Key() == kmsg.Produce.Int16() || request.Key() == kmsg.EndTxn.Int16())
+}
+
 func (p *KafkaProxy) relayFrames(client, server net.Conn) {
 	var pending sync.Map // requests by correlation id
 	bothWays(client, server, func() {
 		copyFrames(server, client, func(frame []byte) ([]byte, error) {
 			id, request, err := parseRequest(frame)
+			if end, ok := request.(*kmsg.EndTxnRequest); ok && end.Commit && p.DropCommit.Load() != nil && (*p.DropCommit.Load())() {
+				return nil, errors.New("the commit is dropped")
+			}
 			if request != nil {
 				pending.Store(id, request)
+			}
+			if pass := p.watch.Load(); err == nil && pass != nil && isWrite(request) && !(*pass)(request) {
+				err = errors.New("the request is lost")
 			}
 			return frame, err
 		})
@@ -97,7 +117,7 @@ func copyFrames(to io.Writer, from io.Reader, edit func([]byte) ([]byte, error))
 	}
 }
 
-// parseRequest returns nil for a request whose response passes unread. It reads the body of EndTxn alone.
+// parseRequest returns nil for a request whose response passes unread. It reads the bodies of writes alone.
 func parseRequest(frame []byte) (correlationID int32, request kmsg.Request, err error) {
 	reader := kbin.Reader{Src: frame}
 	key, version, correlationID := kmsg.Key(reader.Int16()), reader.Int16(), reader.Int32()
@@ -108,7 +128,7 @@ func parseRequest(frame []byte) (correlationID int32, request kmsg.Request, err 
 	default:
 		return correlationID, nil, nil
 	}
-	if key == kmsg.EndTxn {
+	if isWrite(request) {
 		reader.NullableString() // the client id
 		if request.IsFlexible() {
 			kmsg.SkipTags(&reader)

@@ -28,6 +28,7 @@ type Source struct {
 	now           table
 	unqueued      int
 	subscriptions []*subscription // the one initialised last comes last
+	issued        []*token        // by any subscription, past ones too
 	opening       map[subscriber]bool
 
 	indexLock sync.Mutex

@@ -31,6 +31,7 @@ type token struct {
 	created time.Time
 	initial bool
 	slot    int64
+	load    selection // that began its subscription
 	// confirmed is when the changes after the token were confirmed, which starts their retention.
 	confirmed time.Time
 	dead      bool // listed, but of an earlier init
@@ -57,8 +58,8 @@ func (s *Server) pointer(now time.Time) string {
 
 func (s *Source) addToken(sub *subscription, initial bool) *token {
 	now := time.Now()
-	t := &token{name: s.server.pointer(now), created: now.Truncate(time.Second), initial: initial, slot: s.now.slots}
-	sub.tokens = append(sub.tokens, t)
+	t := &token{name: s.server.pointer(now), created: now.Truncate(time.Second), initial: initial, slot: s.now.slots, load: sub.load}
+	sub.tokens, s.issued = append(sub.tokens, t), append(s.issued, t)
 	return t
 }
 

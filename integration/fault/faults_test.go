@@ -1,0 +1,306 @@
+package fault
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/integration/harness"
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+// The deeds that can give an entity a reason to stop.
+const (
+	foreignInit      = "foreign init"
+	foreignTerminate = "foreign terminate"
+	cleanUp          = "ODQ cleanup"
+	deadLinks        = "dead links"
+	freeze           = "SIGSTOP"
+	logonPage        = "logon page"
+	refusal          = "error 400"
+	linkToItself     = "link to itself"
+	lostAnswer       = "lost answer"
+)
+
+const (
+	addedValue = "new"
+	// restartSpacing leaves most seeds on a shared broker some time without a restart.
+	restartSpacing = time.Minute
+)
+
+// A fault acts at once, while the moment's request is held up. What it returns, if anything, follows after that.
+type fault struct {
+	name   string
+	weight int
+	strike func(*trial, dice) (then func())
+}
+
+func atOnce(strike func(*trial, dice)) func(*trial, dice) func() {
+	return func(tr *trial, d dice) func() {
+		strike(tr, d)
+		return nil
+	}
+}
+
+func afterwards(strike func(*trial, dice)) func(*trial, dice) func() {
+	return func(tr *trial, d dice) func() { return func() { strike(tr, d) } }
+}
+
+var faults = []fault{
+	{"SIGKILL", 6, (*trial).kill},
+	{"SIGTERM", 2, afterwards((*trial).restart)},
+	{"SIGSTOP", 2, (*trial).freeze},
+	{"a replica joins or leaves", 3, atOnce((*trial).joinOrLeave)},
+	{"a commit's reply is lost", 3, (*trial).loseCommitReply},
+	{"Kafka's connections are cut", 3, atOnce((*trial).cutKafka)},
+	{"the broker restarts", 1, (*trial).restartBroker},
+	{"the registry is away", 2, atOnce((*trial).stopRegistry)},
+	{"SAP is away", 2, atOnce((*trial).stopSAP)},
+	{"SAP's answers are disturbed", 6, atOnce((*trial).disturbAnswers)},
+	{"links die", 2, atOnce((*trial).killLinks)},
+	{"someone meddles with a subscription", 3, atOnce((*trial).meddle)},
+	{"a column is added", 2, atOnce((*trial).addColumn)},
+	{"a command", 5, afterwards((*trial).sendCommand)},
+}
+
+// strike draws a fault and its moment. The first steps aim at the loads, which are soon over.
+func (tr *trial) strike(d dice, step uint64) {
+	var urn []fault
+	for _, f := range faults {
+		urn = append(urn, slices.Repeat([]fault{f}, f.weight)...)
+	}
+	chosen, moments := pick(d, urn...), slices.Concat(loadMoments, subscribingMoments)
+	if step > 1 && !d.oneIn(4) {
+		moments = deltaMoments
+	}
+	m := drawMoment(d, moments)
+	tr.changesLeft.Store(changesPerFault)
+	if d.oneIn(3) {
+		pick(d, tr.entities...).Churn(d.Rand, 20+d.IntN(60)) // enough for a delta of several pages
+	}
+	var then func()
+	tr.at(m, momentPatience, func(met bool) {
+		when := "at no particular moment"
+		if met {
+			when = "at " + m.String()
+			tr.totals.add("moments: "+m.name, 1)
+		}
+		tr.note("* "+chosen.name, when)
+		then = chosen.strike(tr, d)
+	})
+	if then != nil {
+		then()
+	}
+	tr.totals.add("faults: "+chosen.name, 1)
+}
+
+// lasting ends an outage after a while, in which other faults can strike.
+func (tr *trial) lasting(d dice, what string, end func()) {
+	duration := d.millis(100, 1500)
+	tr.note(what, "for "+duration.String())
+	tr.outages.Go(func() {
+		time.Sleep(duration)
+		end()
+	})
+}
+
+func (tr *trial) kill(d dice) (then func()) {
+	r := pick(d, tr.running()...)
+	r.process.Kill()
+	return func() { tr.start(r) }
+}
+
+func (tr *trial) restart(d dice) {
+	r := pick(d, tr.running()...)
+	tr.terminate(r)
+	tr.start(r)
+}
+
+// freeze lets the other replica take the entities over, and then wakes one that believes it still has them.
+func (tr *trial) freeze(d dice) (then func()) {
+	frozen := pick(d, tr.running()...)
+	frozen.process.Freeze()
+	tr.note(freeze, frozen.name)
+	return func() {
+		for _, r := range tr.replicas {
+			if r.process == nil {
+				tr.start(r)
+			}
+		}
+		time.Sleep(sessionTimeout + d.millis(300, 2500))
+		tr.changesLeft.Store(changesPerFault)
+		frozen.process.Thaw()
+		tr.note("SIGCONT", frozen.name)
+	}
+}
+
+func (tr *trial) joinOrLeave(d dice) {
+	r := tr.replicas[1]
+	switch {
+	case r.process == nil:
+		tr.start(r)
+		return
+	case d.oneIn(3):
+		r.process.Kill()
+	default:
+		tr.terminate(r)
+	}
+	r.process = nil
+	tr.note("gone", r.name)
+}
+
+// loseCommitReply leaves the replica to ask again, or keeps it in doubt by an outage or by its death.
+func (tr *trial) loseCommitReply(d dice) (then func()) {
+	r, doubt := pick(d, tr.running()...), d.IntN(3)
+	inDoubt := []func(){nil, tr.kafka.Down, r.process.Kill}[doubt]
+	lost := tr.kafka.LoseCommitReply(inDoubt)
+	return func() {
+		select {
+		case <-lost:
+		case <-time.After(momentPatience):
+			if !tr.kafka.KeepCommitReplies() {
+				<-lost
+				break
+			}
+			tr.note("no commit came", "")
+			return
+		}
+		switch doubt {
+		case 1:
+			tr.lasting(d, "Kafka is away", tr.kafka.Up)
+		case 2:
+			tr.start(r)
+		}
+	}
+}
+
+func (tr *trial) cutKafka(d dice) {
+	if d.oneIn(2) {
+		tr.kafka.Cut()
+		return
+	}
+	tr.kafka.Down()
+	tr.lasting(d, "Kafka is away", tr.kafka.Up)
+}
+
+// restarts are those of a real broker, which strike every running seed.
+type restarts struct {
+	mu    sync.Mutex
+	deeds []deed
+}
+
+var sharedBroker restarts
+
+// claim reports whether it is time for another.
+func (r *restarts) claim() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.deeds) > 0 && time.Since(r.deeds[len(r.deeds)-1].at) < restartSpacing {
+		return false
+	}
+	r.deeds = append(r.deeds, deed{time.Now(), "restart of the shared broker", ""})
+	return true
+}
+
+func (r *restarts) restartsSince(since time.Time) []deed {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.deeds), func(d deed) bool { return d.at.Before(since.Add(-restartSpacing)) })
+}
+
+func (tr *trial) restartBroker(d dice) (then func()) {
+	if !harness.CanRestartBroker(tr.t) || tr.Real() && !sharedBroker.claim() {
+		tr.cutKafka(d)
+		return nil
+	}
+	tr.RestartBroker()
+	tr.totals.add("broker restarts", 1)
+	return nil
+}
+
+func (tr *trial) stopRegistry(d dice) {
+	tr.registry.Down()
+	tr.lasting(d, "the registry is away", tr.registry.Up)
+	if d.oneIn(2) {
+		tr.addColumn(d) // or a running entity would not notice
+	}
+}
+
+func (tr *trial) stopSAP(d dice) {
+	outage := tr.SAP.Inject(odpsim.Fault{Effect: pick(d, odpsim.Unavailable, odpsim.BareError, odpsim.DropBefore, odpsim.ODataError)})
+	for _, r := range tr.replicas {
+		r.door.CloseClientConnections()
+	}
+	for _, e := range tr.entities {
+		tr.note(lostAnswer, e.Name())
+	}
+	tr.lasting(d, "SAP is away", outage.Clear)
+}
+
+// disturbAnswers spoils some of the next answers that concern an entity.
+func (tr *trial) disturbAnswers(d dice) {
+	const pages, helpers = odpsim.NextPage | odpsim.DeltaPage, odpsim.Links | odpsim.Subscribed | odpsim.Terminate
+	e, what := pick(d, tr.entities...), lostAnswer
+	f := odpsim.Fault{
+		Source: e.Source, On: pick(d, odpsim.Data, odpsim.Data, pages, odpsim.Init|odpsim.Terminate, helpers|odpsim.Count),
+		Skip: d.IntN(4), Times: 1 + d.IntN(2), Delay: d.millis(100, 1000),
+		Effect: pick(d, odpsim.CutBody, odpsim.CutBody, odpsim.TruncatedBody, odpsim.TruncatedBody, odpsim.DropAfter, odpsim.DropAfter,
+			odpsim.DropBefore, odpsim.SlowBody, odpsim.StalledBody, odpsim.ODataError),
+	}
+	if f.On&odpsim.Terminate != 0 {
+		f.Skip = 0
+	}
+	switch d.IntN(24) {
+	case 0:
+		what, f.Effect = logonPage, odpsim.LogonPage
+	case 1:
+		what, f.Effect, f.Status = refusal, odpsim.ODataError, 400
+	case 2:
+		what, f.Effect, f.On = linkToItself, odpsim.LinkToItself, pages
+	}
+	f.Before = func(odpsim.Request) { tr.note(what, e.Name()) }
+	tr.note(fmt.Sprintf("armed: effect %d on kinds %b of", f.Effect, f.On), e.Name())
+	tr.SAP.Inject(f)
+}
+
+func (tr *trial) killLinks(dice) {
+	for _, e := range tr.entities {
+		tr.note(deadLinks, e.Name())
+		e.ExpireLinks()
+	}
+}
+
+func (tr *trial) meddle(d dice) {
+	e, what := pick(d, tr.entities...), pick(d, foreignInit, foreignInit, foreignTerminate, cleanUp)
+	if !e.tracked {
+		return
+	}
+	switch what {
+	case foreignInit:
+		e.ForeignInit()
+	case foreignTerminate:
+		e.ForeignTerminate()
+	case cleanUp:
+		e.CleanUp()
+	}
+	tr.note(what, e.Name())
+}
+
+func (tr *trial) addColumn(d dice) {
+	e := pick(d, tr.entities...)
+	name := fmt.Sprint("ZZADDED", len(e.added))
+	e.AddColumn(odpsim.Column{Name: name, MaxLength: 10, Generate: odpsim.OneOf(addedValue)})
+	e.added[name] = time.Now()
+	tr.note("new column", e.Name())
+}
+
+func (tr *trial) sendCommand(d dice) {
+	e := pick(d, tr.entities...)
+	action := pick(d, "reload", "reload", "repair", "pause", "resume")
+	tr.command(action, e)
+	if action == "pause" && !d.oneIn(3) {
+		time.Sleep(d.millis(0, 800))
+		tr.command("resume", e)
+	}
+}

@@ -1,0 +1,73 @@
+package fault
+
+import (
+	"context"
+	"sync"
+	"testing"
+
+	"github.com/odp-kafka/odp-kafka/integration/harness"
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+func TestFiftyKillsDuringLoadsAndDeltasLoseAndRepeatNothing(t *testing.T) {
+	const killsPerPhase = 25
+	s, d := harness.New(t), newDice(50, 0)
+	// Three pages or so pass between two kills, so the loads outlast theirs.
+	table := (&entity{tracked: true, key: keyOf(odpsim.Customers(0))}).addTo(s, odpsim.Customers(4000))
+	log := (&entity{tracked: true, log: true}).addTo(s, odpsim.OrderItems(4000))
+	s.Set("ODP_PAGE_SIZE=20", "ODP_TOPIC_PARTITIONS=3")
+	s.SAP.SetSwitches(odpsim.Switches{ReplayIncludesNewer: true, ReplayRepages: true, ReplayReorders: true})
+	ambush := newAmbush(s)
+
+	ctx, stopChanges := context.WithCancel(t.Context())
+	var changing sync.WaitGroup
+	changing.Go(func() { s.SAP.KeepChanging(ctx, newDice(50, 1).Rand, 150) })
+	defer changing.Wait()
+	defer stopChanges()
+
+	inTransaction := 0
+	killDuring := func(phase string, moments []moment) {
+		for kill := range killsPerPhase {
+			m := drawMoment(d, moments)
+			if kill%5 == 0 {
+				m = atCommit
+				m.drop = true
+			}
+			connector := s.Start("run")
+			ambush.at(m, harness.Patience, func(met bool) {
+				if connector.Kill(); !met {
+					t.Fatalf("%v never came", m)
+				}
+			})
+			if m.kafka == atCommit.kafka && m.drop {
+				inTransaction++
+			}
+		}
+		for name, history := range readLedger(t, s, s.Peek()) {
+			if last := history.latest(); last.Phase != phase || last.Seq == 0 {
+				t.Fatalf("the kills were meant to fall while %s was %s, and it has come to %+v", name, phase, last)
+			}
+		}
+	}
+	killDuring("loading", loadMoments)
+	connector := s.Start("run")
+	s.AwaitPhase(table.Name(), "streaming")
+	s.AwaitPhase(log.Name(), "streaming")
+	connector.Kill()
+	killDuring("streaming", deltaMoments)
+
+	stopChanges()
+	changing.Wait()
+	s.MustRun("run", "--once")
+	s.AssertTable(table.Source)
+	s.AssertLog(log.Source)
+	ledger := readLedger(t, s, s.Read())
+	for _, e := range []*entity{table, log} {
+		history := ledger[e.Name()]
+		if stops := history.stops(); len(stops) > 0 {
+			t.Errorf("%s stopped: %+v", e.Name(), stops[0].Failure)
+		}
+		t.Logf("%s: %d records, %d receipts", e.Name(), len(audit(t, s, e, history)), len(history.receipts))
+	}
+	t.Logf("%d kills, of which at least %d left a transaction open", 2*killsPerPhase, inTransaction)
+}

@@ -1,0 +1,123 @@
+package fault
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/integration/harness"
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+// dice are a seed's choices.
+type dice struct{ *rand.Rand }
+
+func newDice(seed, stream uint64) dice { return dice{rand.New(rand.NewPCG(seed, stream))} }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func (d dice) millis(from, to int) time.Duration {
+	return time.Duration(from+d.IntN(to-from+1)) * time.Millisecond
+}
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+// drawSwitches adds the systems that RandomSwitches leaves out, on which an entity may have to stop.
+func drawSwitches(d dice) odpsim.Switches {
+	s := odpsim.RandomSwitches(d.Rand)
+	s.CleanupTakesLatest, s.IgnorePageSize, s.OpenRanges = d.oneIn(2), d.oneIn(10), d.oneIn(2)
+	s.NoDeltaLinksOf, s.NoFunctions = d.oneIn(40), d.oneIn(40)
+	s.IgnoreSkip, s.IgnoreTop, s.IgnoreFilter, s.IgnoreOrderBy = d.oneIn(10), d.oneIn(10), d.oneIn(10), d.oneIn(10)
+	s.BareArray = d.oneIn(6) && s.ServerPageSize == 0 // a bare array has no room for a next link
+	if d.oneIn(8) {
+		s.SilentPageCap = 30 + d.IntN(100)
+	}
+	return s
+}
+
+// entity is a source, and how the connector is told to read it.
+type entity struct {
+	*odpsim.Source
+	settings    []string
+	key, expand []string
+	// Tracked entities follow deltas; the others are refreshed.
+	plain, log, tracked, partitioned, reloadsWhenLost bool
+
+	// firstRows are those before any change.
+	firstRows []odpsim.Row
+	// added says when each new column came.
+	added map[string]time.Time
+}
+
+func drawEntities(d dice, s *harness.Stack) (entities []*entity) {
+	samples := []func(int64) odpsim.Spec{odpsim.Customers, odpsim.OrderItems, odpsim.SalesCube, odpsim.Products}
+	oneService := d.oneIn(3)
+	for _, i := range d.Perm(len(samples))[:pick(d, 2, 2, 3)] {
+		spec := samples[i](200 + d.Int64N(200))
+		spec.Seed, spec.Shuffled = d.Uint64(), d.oneIn(5)
+		if oneService {
+			spec.Service = "ZALL_SRV"
+		}
+		entities = append(entities, drawEntity(d, s, spec))
+	}
+	return entities
+}
+
+func drawEntity(d dice, s *harness.Stack, spec odpsim.Spec) *entity {
+	e := &entity{plain: spec.Plain, key: keyOf(spec)}
+	e.log = len(e.key) == 0 || d.oneIn(3)
+	e.tracked = !e.plain && !d.oneIn(8)
+	e.partitioned = len(e.key) > 0 && (e.plain || !e.log) && d.oneIn(2)
+	e.reloadsWhenLost = e.tracked && d.oneIn(3)
+	pageSize := 15 + d.IntN(50)
+	if e.plain && !e.log && d.oneIn(12) {
+		spec.Rows, pageSize = 2600, 200 // a set of this size is split unasked
+	}
+	e.set("PAGE_SIZE=%d", pageSize)
+	e.set("TOPIC_PARTITIONS=%d", 1+d.IntN(3))
+	e.set("SPLITS=%d", 2+d.IntN(3))
+	if !e.log && !e.plain && s.SAP.Switches().AllColumnKeys {
+		e.set("KEY=%s", strings.Join(e.key, ","))
+	}
+	if e.partitioned {
+		e.set("PARTITION_BY=%s", e.key[0])
+	}
+	if e.reloadsWhenLost {
+		e.set("ON_LOST_SUBSCRIPTION=reload")
+	}
+	if !e.tracked {
+		e.set("DELTAS=off")
+		e.set("REFRESH_INTERVAL=2s")
+	}
+	if e.plain && !e.log && d.oneIn(3) {
+		e.set("CHANGED_AT=LastChangeDateTime")
+	}
+	if e.plain && spec.Rows < 300 && d.oneIn(3) {
+		e.expand = []string{"to_Description"}
+		e.set("EXPAND=to_Description")
+	}
+	return e.addTo(s, spec)
+}
+
+func keyOf(spec odpsim.Spec) (key []string) {
+	for _, column := range spec.Columns {
+		if column.Key {
+			key = append(key, column.Name)
+		}
+	}
+	return key
+}
+
+func (e *entity) set(format string, args ...any) {
+	e.settings = append(e.settings, fmt.Sprintf(format, args...))
+}
+
+func (e *entity) addTo(s *harness.Stack, spec odpsim.Spec) *entity {
+	if e.log {
+		e.set("MODE=log")
+	}
+	e.Source, e.added = s.Add(spec, e.settings...), map[string]time.Time{}
+	e.firstRows = e.Rows()
+	return e
+}

@@ -1,0 +1,213 @@
+package fault
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+// maxFreshStarts is how often a load starts over before its entity may stop.
+const maxFreshStarts = 5
+
+// tendStops plays the operator. Once the faults are over, sinceCalm remembers the codes whose remedy must have worked.
+func (tr *trial) tendStops(ledger map[string]*history, sinceCalm map[string]bool) {
+	for _, e := range tr.entities {
+		h := ledger[e.Name()]
+		if last := h.latest(); !last.Failure.Stopped || len(h.waiting) > 0 || tr.remedied[last.Failure.At] {
+			continue
+		}
+		stops := h.stops()
+		stop := stops[len(stops)-1]
+		tr.note("stopped with "+stop.Failure.Code+":", e.Name())
+		tr.requireReason(e, h, stop)
+		if id := e.Name() + " " + stop.Failure.Code; sinceCalm[id] {
+			tr.t.Fatalf("%s stopped again after its remedy: %+v", e.Name(), stop.Failure)
+		} else if sinceCalm != nil {
+			sinceCalm[id] = true
+		}
+		tr.remedied[stop.Failure.At] = true
+		tr.followRemedy(e, h, stop)
+	}
+}
+
+// followRemedy does what the stop's message says, and nothing else.
+func (tr *trial) followRemedy(e *entity, h *history, stop checkpoint) {
+	says := func(words string) bool { return strings.Contains(stop.Failure.Remedy, words) }
+	switches := tr.SAP.Switches()
+	switch {
+	case says("Generate a service"):
+		switches.NoDeltaLinksOf, switches.NoFunctions = false, false
+	case says("Have the service apply"):
+		switches.IgnoreSkip, switches.IgnoreTop = false, false
+	}
+	tr.SAP.SetSwitches(switches)
+	switch {
+	case says("'odp-kafka reload "+e.Name()+"'") && (!says("If the token has expired") || tr.meddledWith(e, h, stop)):
+		tr.command("reload", e)
+	case says("resume"):
+		tr.command("resume", e)
+	case says("Remove ODP_" + strings.ToUpper(e.Name()) + "_PARTITION_BY"):
+		tr.SetEntity(e.Name(), "PARTITION_BY=")
+		for _, r := range tr.running() {
+			tr.terminate(r)
+			tr.start(r)
+		}
+	default:
+		tr.t.Fatalf("%s: the remedy names no way on: %+v", e.Name(), stop.Failure)
+	}
+}
+
+func (tr *trial) requireReason(e *entity, h *history, stop checkpoint) {
+	if !tr.hadReason(e, h, stop) {
+		tr.t.Fatalf("%s stopped, and nothing that the seed did accounts for it: %+v, load %+v", e.Name(), stop, stop.Load)
+	}
+}
+
+// hadReason lists every case in which the guarantee cannot be held without an operator.
+func (tr *trial) hadReason(e *entity, h *history, stop checkpoint) bool {
+	at, s := stop.Failure.At, tr.switches
+	// justNow looks at the time since the entity last began a piece of work that succeeded.
+	justNow := func(what string) bool { return tr.did(what, e.Name(), h.successBefore(stop), at) > 0 }
+	switch stop.Failure.Code {
+	case "foreign-subscription":
+		return tr.did(foreignInit, e.Name(), time.Time{}, at) > 0 && len(tr.requests(e, odpsim.Init, at)) == 0
+	case "subscription-lost":
+		return tr.meddledWith(e, h, stop) && (!e.reloadsWhenLost || tr.startedOverTooOften(e, stop))
+	case "subscription-unclear":
+		// Whoever subscribes while a terminated subscription is fading keeps it from ever ending.
+		return e.tracked && (s.NoDeltaLinksOf || s.NoFunctions) || justNow(foreignInit) && stop.Token == ""
+	case "token-unclear":
+		if stop.Token == "" {
+			return tr.meddledWith(e, h, stop)
+		}
+		return (s.NoDeltaLink || s.NoDeltaLinkAfterPaging) && tr.replayed(e, stop) && e.Successors(stop.Token) > 1
+	case "rows-vanished":
+		return e.log && stop.Load != nil && stop.Load.Kind == "first" && tr.publishedRowChanged(e, stop)
+	case "load-keeps-failing":
+		return tr.startedOverTooOften(e, stop)
+	case "sap-refused":
+		// SAP refuses the token of a subscription that it still reports.
+		return justNow(refusal) || s.TerminateDelay > 0 && !s.ExpiredIs500 && tr.meddledWith(e, h, stop)
+	case "sap-protocol":
+		return justNow(linkToItself)
+	case "sap-logon":
+		return slices.ContainsFunc(tr.entities, func(other *entity) bool { return tr.did(logonPage, other.Name(), time.Time{}, at) > 0 })
+	case "option-ignored":
+		return e.plain && (s.SilentPageCap > 0 && s.IgnoreSkip || e.partitioned && (s.IgnoreFilter || s.IgnoreOrderBy))
+	}
+	return false
+}
+
+// successBefore is the time of the last success but one: the next request can be under way before the last is noted.
+func (h *history) successBefore(stop checkpoint) (before time.Time) {
+	for _, c := range h.checkpoints {
+		if c.LastSuccess.Before(stop.LastSuccess.Add(-time.Second)) {
+			before = c.LastSuccess
+		}
+	}
+	return before
+}
+
+// requests are those for the entity's source that began before a time.
+func (tr *trial) requests(e *entity, kinds odpsim.Kind, before time.Time) []odpsim.Request {
+	return slices.DeleteFunc(tr.SAP.Requests(kinds), func(r odpsim.Request) bool { return r.Source != e.Source || r.Start.After(before) })
+}
+
+// meddledWith reports whether anyone but the owner has touched the subscription since the owner last set about making one.
+func (tr *trial) meddledWith(e *entity, h *history, stop checkpoint) bool {
+	until := stop.Failure.At
+	var since, checked time.Time
+	byZombie := false
+	for _, r := range tr.requests(e, odpsim.Subscribed|odpsim.Init|odpsim.Terminate, until) {
+		sender := r.Header.Get(replicaHeader)
+		switch zombie := sender != h.ownerAt(r.End) && tr.did(freeze, sender, time.Time{}, r.End) > 0; {
+		case zombie:
+			byZombie = byZombie || r.Kind != odpsim.Subscribed
+		case r.Kind == odpsim.Subscribed:
+			checked, byZombie = r.Start, byZombie && stop.Load == nil
+		case r.Kind == odpsim.Init:
+			since = checked
+		}
+	}
+	return byZombie || tr.meddlings(e, since, until) > 0
+}
+
+func (tr *trial) meddlings(e *entity, from, until time.Time) (count int) {
+	for _, what := range []string{foreignInit, foreignTerminate, cleanUp} {
+		count += tr.did(what, e.Name(), from, until)
+	}
+	return count
+}
+
+func (h *history) ownerAt(at time.Time) (owner string) {
+	for _, c := range h.checkpoints {
+		if c.WrittenAt.Before(at) {
+			owner = c.Owner
+		}
+	}
+	return owner
+}
+
+func (tr *trial) replayed(e *entity, stop checkpoint) bool {
+	others := func(r odpsim.Request) bool { return r.Token != stop.Token }
+	return len(slices.DeleteFunc(tr.requests(e, odpsim.Delta, stop.Failure.At), others)) > 1
+}
+
+// publishedRowChanged reports whether the log has a row of its first load that SAP's last reading lacked.
+func (tr *trial) publishedRowChanged(e *entity, stop checkpoint) bool {
+	for _, at := range e.added {
+		if at.After(stop.Load.StartedAt) && at.Before(stop.Failure.At) {
+			return true
+		}
+	}
+	rows := e.Rows(e.expand...)
+	if loaded, err := e.LoadOf(stop.Token); err == nil {
+		rows = nil
+		for _, change := range loaded {
+			rows = append(rows, change.Row)
+		}
+	}
+	inSAP := map[string]bool{}
+	for _, row := range rows {
+		inSAP[e.dropAdded(row).String()] = true
+	}
+	for _, event := range tr.Peek().Events(e.Name()) {
+		if event.Seq <= stop.Seq && !inSAP[e.dropAdded(e.Normalize(event.Value)).String()] {
+			return true
+		}
+	}
+	return false
+}
+
+func (tr *trial) startedOverTooOften(e *entity, stop checkpoint) bool {
+	until := stop.Failure.At
+	setbacks := tr.meddlings(e, time.Time{}, until)
+	for _, what := range []string{deadLinks, lostAnswer, refusal} {
+		setbacks += tr.did(what, e.Name(), time.Time{}, until)
+	}
+	return setbacks > maxFreshStarts
+}
+
+// checkReloads requires that a table is reloaded once for each command or lost subscription at most. A log also moves
+// on to its next load when an interrupted one cannot be completed.
+func (tr *trial) checkReloads(e *entity, h *history) error {
+	reloads, reasons := 0, tr.did("reload", e.Name(), time.Time{}, time.Now())
+	if e.reloadsWhenLost {
+		reasons += tr.meddlings(e, time.Time{}, time.Now())
+		for _, r := range tr.replicas {
+			reasons += tr.did(freeze, r.name, time.Time{}, time.Now())
+		}
+	}
+	for i, r := range h.receipts {
+		if r.Event == "load_started" && r.Kind == "reload" && (!e.log || i == 0 || h.receipts[i-1].Event != "load_started") {
+			reloads++
+		}
+	}
+	if reloads > reasons {
+		return fmt.Errorf("%d reloads for %d reasons", reloads, reasons)
+	}
+	return nil
+}

@@ -1,0 +1,240 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/odp-kafka/odp-kafka/integration/harness"
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+const (
+	sessionTimeout = 3 * time.Second
+	// momentPatience is how long a fault waits for a moment that may not come, such as a page after the load.
+	momentPatience = 1200 * time.Millisecond
+	// changesPerFault keeps a slow run from changing every row, or deleting half of them.
+	changesPerFault = 30
+	// replicaHeader tells the requests of the replicas apart.
+	replicaHeader = "X-Replica"
+)
+
+// trial is the run of one seed.
+type trial struct {
+	*harness.Stack
+	*ambush
+	t        *testing.T
+	seed     uint64
+	totals   *tally
+	switches odpsim.Switches
+	entities []*entity
+	replicas [2]*replica
+	registry *harness.Proxy
+	// changesLeft is how many more rounds of changes the sources get before the next fault.
+	changesLeft atomic.Int64
+	// outages are the faults that end by themselves.
+	outages sync.WaitGroup
+	// remedied are the stops that have been dealt with.
+	remedied map[time.Time]bool
+
+	mu       sync.Mutex
+	timeline []deed
+}
+
+// replica is an ODP_INSTANCE, with a door to SAP of its own.
+type replica struct {
+	name    string
+	door    *httptest.Server
+	process *harness.Process // nil while it is not meant to run
+}
+
+// deed is something that the test did, to an entity, to a replica or to everything.
+type deed struct {
+	at       time.Time
+	what, to string
+}
+
+func newTrial(t *testing.T, seed uint64, totals *tally) *trial {
+	var options []harness.Option
+	if harness.CanRestartBroker(t) {
+		options = append(options, harness.Restartable())
+	}
+	d, s := newDice(seed, 0), harness.New(t, options...)
+	tr := &trial{Stack: s, t: t, seed: seed, totals: totals, switches: drawSwitches(d), remedied: map[time.Time]bool{}}
+	s.Simulate(odpsim.Options{Switches: tr.switches, Capacity: odpsim.Capacity{PerRequest: d.millis(5, 40)}})
+	s.Set("ODP_POLL_INTERVAL=250ms", "SAP_TIMEOUT=4s", "KAFKA_SESSION_TIMEOUT="+sessionTimeout.String())
+	tr.entities, tr.ambush, tr.registry = drawEntities(d, s), newAmbush(s), s.ProxyRegistry()
+	for i, name := range []string{"a", "b"} {
+		door := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.Header.Set(replicaHeader, name)
+			s.SAP.ServeHTTP(w, r)
+		}))
+		t.Cleanup(door.Close)
+		tr.replicas[i] = &replica{name: name, door: door}
+	}
+	return tr
+}
+
+func (tr *trial) run() {
+	defer func() {
+		tr.outages.Wait()
+		if tr.t.Failed() {
+			tr.t.Log(tr.story())
+		}
+	}()
+	stopChanges := tr.keepChanging()
+	defer stopChanges()
+	d := newDice(tr.seed, 1)
+	for range d.IntN(3) {
+		pick(d, tr.disturbAnswers, tr.disturbAnswers, tr.disturbAnswers, tr.stopRegistry, tr.meddle)(d)
+	}
+	tr.start(tr.replicas[0])
+	for step := range uint64(5 + d.IntN(5)) {
+		// With dice of its own, a step is the same whatever became of those before.
+		tr.strike(newDice(tr.seed, 100+step), step)
+		tr.tendStops(readLedger(tr.t, tr.Stack, tr.Peek()), nil)
+	}
+	tr.outages.Wait()
+	tr.SAP.ClearFaults()
+	stopChanges()
+	tr.catchUp()
+	for _, r := range tr.running() {
+		tr.terminate(r)
+	}
+	tr.judge()
+}
+
+func (tr *trial) keepChanging() (stop func()) {
+	ctx, cancel := context.WithCancel(tr.t.Context())
+	var changing sync.WaitGroup
+	changing.Go(func() {
+		for d := newDice(tr.seed, 2); ctx.Err() == nil; time.Sleep(d.millis(20, 100)) {
+			if tr.changesLeft.Add(-1) >= 0 {
+				for _, e := range tr.entities {
+					e.Churn(d.Rand, 1)
+				}
+			}
+		}
+	})
+	return func() {
+		cancel()
+		changing.Wait()
+	}
+}
+
+// catchUp waits, with no more faults or changes, until every entity has all of its source.
+func (tr *trial) catchUp() {
+	tr.note("calm", "")
+	calm, stoppedSince := time.Now(), map[string]bool{}
+	for _, e := range tr.entities {
+		if tr.did("pause", e.Name(), time.Time{}, calm) > 0 {
+			tr.command("resume", e)
+		}
+	}
+	tr.Eventually(func() error {
+		ledger := readLedger(tr.t, tr.Stack, tr.Peek())
+		tr.tendStops(ledger, stoppedSince)
+		for _, e := range tr.entities {
+			if err := ledger[e.Name()].checkCaughtUp(e, calm); err != nil {
+				return fmt.Errorf("%s: %w", e.Name(), err)
+			}
+		}
+		return nil
+	})
+}
+
+func (tr *trial) judge() {
+	ledger := readLedger(tr.t, tr.Stack, tr.Read())
+	for _, e := range tr.entities {
+		history := ledger[e.Name()]
+		for _, stop := range history.stops() {
+			tr.requireReason(e, history, stop)
+			tr.totals.add("stops: "+stop.Failure.Code, 1)
+		}
+		events := audit(tr.t, tr.Stack, e, history)
+		if err := tr.checkReloads(e, history); err != nil {
+			tr.t.Errorf("%s: %v", e.Name(), err)
+		}
+		tr.totals.add("records checked", len(events))
+		for _, receipt := range history.receipts {
+			tr.totals.add("receipts: "+strings.TrimSpace(receipt.Event+" "+receipt.Kind), 1)
+		}
+	}
+}
+
+func (tr *trial) start(r *replica) {
+	r.process = tr.With("ODP_INSTANCE="+r.name, "SAP_URL="+r.door.URL).Start("run")
+	tr.note("start", r.name)
+}
+
+func (tr *trial) terminate(r *replica) {
+	// Before its first line of output a process may not be listening for the signal yet.
+	if result := r.process.Terminate(); result.Status != 0 && result.Stderr != "" {
+		tr.t.Fatalf("%v ended with status %d on SIGTERM", r.process, result.Status)
+	}
+}
+
+func (tr *trial) running() []*replica {
+	return slices.DeleteFunc(slices.Clone(tr.replicas[:]), func(r *replica) bool { return r.process == nil })
+}
+
+// command sends an operator's command, around any outage of the replicas' connections, and again if the broker is away.
+func (tr *trial) command(action string, e *entity) {
+	tr.Eventually(func() error {
+		tr.note(action, e.Name())
+		result := tr.With("KAFKA_BROKERS="+strings.Join(tr.Brokers, ",")).Run(action, e.Name(), "--yes", "--wait=1ms")
+		if result.Status != 0 && !strings.Contains(result.Stderr, "repair refused") {
+			if !strings.Contains(result.Stderr, "kafka-unavailable") {
+				tr.t.Fatalf("%s %s: %s", action, e.Name(), result.Stderr)
+			}
+			return fmt.Errorf("%s %s: %s", action, e.Name(), result.Stderr)
+		}
+		return nil
+	})
+}
+
+func (tr *trial) note(what, to string) {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	tr.timeline = append(tr.timeline, deed{time.Now(), what, to})
+}
+
+// did counts the deeds of a kind, done to someone in a span of time.
+func (tr *trial) did(what, to string, from, until time.Time) (count int) {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	for _, d := range tr.timeline {
+		if d.what == what && d.to == to && !d.at.Before(from) && !d.at.After(until) {
+			count++
+		}
+	}
+	return count
+}
+
+// story is what it takes to understand and repeat a failure.
+func (tr *trial) story() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "ODP_KAFKA_TEST_SEEDS=%d\nswitches: %v\n", tr.seed, tr.switches)
+	for _, e := range tr.entities {
+		fmt.Fprintf(&text, "%s: %s\n", e.Name(), strings.Join(e.settings, " "))
+	}
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	deeds := slices.Concat(tr.timeline, sharedBroker.restartsSince(tr.timeline[0].at))
+	for _, r := range tr.SAP.Requests(odpsim.Init | odpsim.Terminate) {
+		what := map[odpsim.Kind]string{odpsim.Init: "subscribes to", odpsim.Terminate: "unsubscribes from"}[r.Kind]
+		deeds = append(deeds, deed{r.End, fmt.Sprintf("  (%d) %s %s", r.Status, r.Header.Get(replicaHeader), what), r.Source.Name()})
+	}
+	slices.SortStableFunc(deeds, func(a, b deed) int { return a.at.Compare(b.at) })
+	for _, d := range deeds {
+		fmt.Fprintf(&text, "%s %s %s\n", d.at.Format("15:04:05.000"), d.what, d.to)
+	}
+	return text.String()
+}
