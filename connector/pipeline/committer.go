@@ -167,6 +167,10 @@ func (c *Committer) room() *arena {
 }
 
 func (a *arena) newRecord(name string) *kgo.Record {
+	if used := len(a.records); used == cap(a.records) {
+		// append would copy the records that the client is writing to.
+		a.records = make([]kgo.Record, used, max(2*used, 16))
+	}
 	a.records = append(a.records, kgo.Record{Topic: name, Timestamp: a.now})
 	return &a.records[len(a.records)-1]
 }
