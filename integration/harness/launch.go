@@ -46,9 +46,15 @@ type Launcher struct {
 // Start starts the binary with a scratch folder of its own. When the test ends the process is killed, a data race or
 // panic in it fails the test, and a failed test gets its output.
 func (l Launcher) Start(args ...string) *Process {
+	l.stack.t.Helper()
+	return l.StartProgram(Binary(l.stack.t), args...)
+}
+
+// StartProgram is Start for another program, such as a benchmark's peer.
+func (l Launcher) StartProgram(path string, args ...string) *Process {
 	t := l.stack.t
 	t.Helper()
-	command := exec.Command(Binary(t), args...)
+	command := exec.Command(path, args...)
 	command.Dir = t.TempDir()
 	command.WaitDelay = time.Second
 	command.SysProcAttr = diesWithParent()

@@ -1,0 +1,113 @@
+package bench
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/odp-kafka/odp-kafka/integration/harness"
+	"github.com/odp-kafka/odp-kafka/odp/odpsim"
+)
+
+const pageSize = 5000
+
+// rowsByColumns gives each width a similar amount of work.
+var rowsByColumns = map[int]int64{10: 2 * million, 60: million, 400: 150_000}
+
+// job is a load or a delta that each program is to publish.
+type job struct {
+	shape    odpsim.Shape
+	columns  int
+	gzip     bool
+	delta    bool
+	settings []string
+}
+
+func BenchmarkLoad(b *testing.B) { compareWidths(b, false) }
+
+func BenchmarkDelta(b *testing.B) { compareWidths(b, true) }
+
+func compareWidths(b *testing.B, delta bool) {
+	for _, columns := range []int{10, 60, 400} {
+		b.Run(fmt.Sprint(columns, "/plain"), job{shape: odpsim.Mixed, columns: columns, delta: delta}.compare)
+		b.Run(fmt.Sprint(columns, "/gzip"), job{shape: odpsim.Mixed, columns: columns, delta: delta, gzip: true}.compare)
+	}
+}
+
+func BenchmarkShape(b *testing.B) {
+	for _, shape := range []odpsim.Shape{odpsim.LongText, odpsim.NonLatin, odpsim.MostlyNulls, odpsim.MostlyDecimals, odpsim.Shuffled} {
+		b.Run(string(shape), job{shape: shape, columns: 60}.compare)
+	}
+	// One split keeps the rows in the order in which the peer reads them.
+	b.Run("expanded", job{shape: odpsim.Expanded, columns: 60, settings: []string{"EXPAND=to_Item", "SPLITS=1"}}.compare)
+	b.Run("log", job{shape: odpsim.Mixed, columns: 60, settings: []string{"MODE=log"}}.compare)
+}
+
+// contest is a job with its simulator.
+type contest struct {
+	job
+	sap
+	b      *testing.B
+	source *odpsim.Source
+	// token precedes the delta.
+	token string
+}
+
+// compare runs the connector, the peer and the floor in turns. A first run of the connector, which is not counted,
+// has the pages rendered and gives the records that the other two must publish.
+func (j job) compare(b *testing.B) {
+	rows := scaled(rowsByColumns[j.columns])
+	switches := odpsim.Switches{NoGzip: !j.gzip, ServerPageSize: pageSize}
+	c := &contest{job: j, b: b, sap: newSAP(b, odpsim.Options{PageCache: b.TempDir(), Switches: switches})}
+	c.source = c.Add(odpsim.Generated(j.shape, j.columns, rows))
+	if j.delta {
+		c.token = c.source.ForeignInit()
+		c.source.Touch(odpsim.Span{Count: rows})
+	}
+	stack, _ := c.runConnector()
+	want := newReference(b, stack, stack.Topic(c.source.Name()), rows)
+	deleteTopic(b, stack, stack.Topic(c.source.Name()))
+
+	var connector, peer, floor costs
+	for range *runs {
+		stack, took := c.runConnector()
+		deleteTopic(b, stack, stack.Topic(c.source.Name()))
+		connector = append(connector, took)
+		floor = append(floor, c.runRival(stack, want, "floor", c.runFloor))
+		if *withPeer {
+			peer = append(peer, c.runRival(stack, want, "peer", c.runPeer))
+		}
+	}
+	connector.report(b, "connector", rows)
+	floor.report(b, "floor", rows)
+	b.ReportMetric(connector.cpuSeconds()/floor.cpuSeconds(), "x-floor-cpu")
+	if *withPeer {
+		peer.report(b, "peer", rows)
+		b.ReportMetric(peer.cpuSeconds()/connector.cpuSeconds(), "x-peer")
+	}
+}
+
+func (c *contest) runConnector() (*harness.Stack, cost) {
+	stack := c.newStack(c.b)
+	stack.SetEntity(c.source.Name(), c.settings...)
+	if c.delta {
+		leaveCommand(stack, "adopt", c.source.Name(), "--token", c.token)
+	} else {
+		c.source.ForeignTerminate()
+	}
+	took := measureCommand(c.b, stack, "run", "--once")
+	requirePublished(c.b, stack, c.source, c.source.Len())
+	return stack, took
+}
+
+// runRival gives a program a topic like the connector's, and checks what it writes there.
+func (c *contest) runRival(stack *harness.Stack, want *reference, name string, run func(*harness.Stack, *reference, string) cost) cost {
+	topic := stack.Name + "." + name
+	_, err := stack.Admin.CreateTopic(c.b.Context(), 6, -1, map[string]*string{"cleanup.policy": new("compact")}, topic)
+	check(c.b, err)
+	defer deleteTopic(c.b, stack, topic)
+	took := run(stack, want, topic)
+	if digest(stack, topic, nil) != want.digest {
+		c.b.Fatalf("the %s's records differ from the connector's", name)
+	}
+	return took
+}
