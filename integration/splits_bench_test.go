@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -39,12 +40,12 @@ func BenchmarkSplits(b *testing.B) {
 	}
 	run("tracked", 1, odpsim.Customers(0), odpsim.OrderInserted)
 	for _, splits := range []int64{8, 16} {
-		bounds := "PARTITION_BOUNDS="
+		var bounds []string
 		for i := int64(1); i < splits; i++ {
-			bounds += fmt.Sprintf("%010d,", 100_000+i*rowsPerSplit)
+			bounds = append(bounds, fmt.Sprintf("%010d", 100_000+i*rowsPerSplit))
 		}
 		run("plain", splits, parcels(0, true), odpsim.OrderInserted)
-		run("given", splits, odpsim.Customers(0), odpsim.OrderInserted, "PARTITION_BY=KUNNR", bounds)
+		run("given", splits, odpsim.Customers(0), odpsim.OrderInserted, "PARTITION_BY=KUNNR", "PARTITION_BOUNDS="+strings.Join(bounds, ","))
 		run("skewed", splits, parcels(0, false), odpsim.OrderInserted, "PARTITION_BY=SHIPMENT")
 		run("skewed-sorted", splits, parcels(0, false), odpsim.OrderByKey, "PARTITION_BY=SHIPMENT")
 		run("skewed-scrambled", splits, parcels(0, false), odpsim.OrderScrambled, "PARTITION_BY=SHIPMENT")

@@ -1,8 +1,11 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"math"
 	"math/big"
 	"slices"
 
@@ -16,7 +19,7 @@ type point struct {
 }
 
 // derive finds bounds in the data, and returns SAP's count or 0. Each request may cost SAP a pass over the source, so it
-// makes one to count, and then one for each split, all at once.
+// makes one to count, and then one at each end of every split.
 //
 // Rows from evenly spaced positions are the bounds themselves if the source comes in the column's order, and a fair
 // sample if it does not.
@@ -24,21 +27,22 @@ func (s *Source) derive(ctx context.Context, column *edmx.Property) (bounds []st
 	if count, _, err = s.count(ctx); err != nil {
 		return nil, 0, err
 	}
-	splits := min(int64(s.Settings.Splits), maxRanges/4)
+	splits := min(int64(s.Settings.Splits), maxRanges/10)
 	if count > 1 {
-		// A sample of a fiftieth of a split's rows adds as much to the load's time.
-		rows := min(max(count/splits/50, 16), 500)
-		found, err := s.samples(ctx, columns{column}, spread(s.top(rows, ""), count, min(splits, count)))
+		// A sample of a hundredth of a split's rows adds as much to the load's time.
+		rows := min(max(count/splits/100, 16), 500)
+		found, err := s.samples(ctx, columns{column}, spread(s.top(rows, ""), max(count-rows, 1), splits))
 		if err != nil {
 			return nil, 0, err
 		}
 		if last := found[len(found)-1]; !last.refused && !sameKeys(found[0], last) {
-			return cut(pool(column, found), splits), count, nil
+			points := pool(column, found)
+			return append(cut(points, splits), bridge(column, points, splits)...), count, nil
 		}
 	}
 	head, err := s.sample(ctx, columns{column}, s.top(min(max(count/splits/20, 200), 2000), ""))
 	points := pool(column, []sample{head})
-	if bounds = extrapolate(column, head.keys, count, 2*splits); bounds != nil {
+	if bounds = extrapolate(column, head.keys, count, 2*splits); len(bounds) > 0 {
 		return bounds, count, err
 	}
 	for i := range points {
@@ -63,6 +67,22 @@ func pool(column *edmx.Property, samples []sample) []point {
 	return points
 }
 
+// vastFirst starts with the intervals that are far wider than most, since a sample says least about their size.
+func vastFirst(column *edmx.Property, intervals [][2]string) {
+	const vast = 100
+	widths := map[[2]string]float64{}
+	for _, interval := range intervals {
+		widths[interval] = math.Inf(1)
+		if low, high := number(column, interval[0]), number(column, interval[1]); low != nil && high != nil {
+			widths[interval], _ = high.Sub(high, low).Float64()
+		}
+	}
+	usual := slices.Sorted(maps.Values(widths))[len(widths)/2]
+	slices.SortStableFunc(intervals, func(a, b [2]string) int {
+		return cmp.Compare(max(widths[b], vast*usual), max(widths[a], vast*usual))
+	})
+}
+
 // cut makes four ranges for each split, the later ones smaller, so that the workers end together however the sample errs.
 func cut(points []point, splits int64) []string {
 	var bounds []string
@@ -79,8 +99,27 @@ func cut(points []point, splits int64) []string {
 	return slices.Compact(bounds)
 }
 
+// bridge cuts the holes in a sample of whole numbers. Where values grow with time, each request gives a tight clump of
+// them, which stands for the rows in the hole after it. A hole that is really empty costs a few empty ranges.
+func bridge(column *edmx.Property, points []point, splits int64) []string {
+	const smallestClump, holeFactor, partsPerSplit = 6, 10, 5
+	var bounds []string
+	for i, start := smallestClump, 0; i < len(points)-1; i++ {
+		edge, next := points[i].value, points[i+1].value
+		if reach := along(column, points[i-smallestClump].value, edge, holeFactor, 1); reach == "" || !before(column, reach, next) {
+			continue
+		}
+		parts := min(1+int64(i-start)*splits*partsPerSplit/int64(len(points)), partsPerSplit)
+		for part := range parts - 1 {
+			bounds = append(bounds, along(column, edge, next, part+1, parts))
+		}
+		start = i
+	}
+	return usable(bounds)
+}
+
 // extrapolate serves a source that cannot skip and whose first rows ascend, which says nothing of the rest but their
-// spacing. It returns nil unless the values are whole numbers.
+// spacing. It returns none unless the values are whole numbers.
 func extrapolate(column *edmx.Property, head []key, count, parts int64) []string {
 	rows := int64(len(head))
 	ascends := slices.IsSortedFunc(head, func(a, b key) int {
@@ -90,22 +129,31 @@ func extrapolate(column *edmx.Property, head []key, count, parts int64) []string
 	if rows < 2 || count <= rows || !ascends {
 		return nil
 	}
-	first, last := number(column, head[0][0]), number(column, head[rows-1][0])
-	if first == nil || last == nil || !first.IsInt() || !last.IsInt() {
-		return nil
-	}
-	width := 0
-	if column.Kind == edmx.String {
-		width = len(head[0][0]) - len("''")
-	}
 	var bounds []string
 	for i := range parts - 1 {
-		value := new(big.Int).Sub(last.Num(), first.Num())
-		value.Mul(value, big.NewInt(count*(i+1)/parts)).Quo(value, big.NewInt(rows-1)).Add(value, first.Num())
-		text := fmt.Sprintf("%0*d", width, value)
-		if bound := literalOf(column, text); inDomain(column, text, bound) {
-			bounds = append(bounds, bound)
-		}
+		bounds = append(bounds, along(column, head[0][0], head[rows-1][0], count*(i+1)/parts, rows-1))
 	}
-	return slices.Compact(bounds)
+	return usable(bounds)
+}
+
+// along returns the whole number that lies a fraction of the way from one to another, or "" if the column has none.
+func along(column *edmx.Property, from, to string, numerator, denominator int64) string {
+	a, b := number(column, from), number(column, to)
+	if a == nil || b == nil || !a.IsInt() || !b.IsInt() {
+		return ""
+	}
+	value, width := new(big.Int).Sub(b.Num(), a.Num()), 0
+	value.Mul(value, big.NewInt(numerator)).Quo(value, big.NewInt(denominator)).Add(value, a.Num())
+	if column.Kind == edmx.String {
+		width = len(from) - len("''")
+	}
+	text := fmt.Sprintf("%0*d", width, value)
+	if bound := literalOf(column, text); inDomain(column, text, bound) {
+		return bound
+	}
+	return ""
+}
+
+func usable(bounds []string) []string {
+	return slices.Compact(slices.DeleteFunc(bounds, func(bound string) bool { return bound == "" }))
 }

@@ -43,7 +43,7 @@ func (r *reading) overlap(ctx context.Context) (more bool, err error) {
 	var rows int64
 	var tail []uint64
 	ahead, found := at.Tail, len(at.Tail) == 0
-	_, err = r.request(ctx, query, func(row *avro.Row) (bool, error) {
+	link, err := r.request(ctx, query, func(row *avro.Row) (bool, error) {
 		rows++
 		hash := hashKey(row, places)
 		again := slices.Index(ahead, hash)
@@ -58,12 +58,14 @@ func (r *reading) overlap(ctx context.Context) (more bool, err error) {
 	if !found {
 		return false, fmt.Errorf("%w: writes moved the rows of %s further than its pages overlap", ErrLostPlace, r.Set.Name)
 	}
+	// A set that came whole is not asked for again, because it need not come in the same order.
+	whole := at.Skip == 0 && link == "" && r.at.Count > 0 && rows >= r.at.Count && rows != query.Top
 	if at.Back == 0 {
 		at.Back = min(max(rows/4, 1), maxOverlap)
 	}
 	// What is still ahead has been deleted, or pushed past the page's end.
-	at.Tail = append(tail, ahead...)
+	at.Tail = slices.Concat(tail, ahead)
 	at.Skip += rows - at.Back
 	// SAP has sent more than Back rows at once before, so a page within the overlap is not a capped one.
-	return rows > at.Back, nil
+	return rows > at.Back && !whole, nil
 }

@@ -31,14 +31,17 @@ func (s *Source) partition(ctx context.Context) ([]offsets.Range, int64, error) 
 		ranges, elsewhere = append(ranges, start.asRange(start.Where)), []string{null}
 	}
 	intervals, err := s.intervals(ctx, column, bounds)
-	for i, interval := range intervals {
-		start := cursor{Where: between(column, interval[0], interval[1]), Column: column.Name, Not: elsewhere}
-		label := column.Name + " le " + interval[1]
-		if i > 0 {
-			start.Not = append(slices.Clip(elsewhere), interval[0])
+	lowest := intervals[0][0]
+	vastFirst(column, intervals)
+	for _, interval := range intervals {
+		low, high := interval[0], interval[1]
+		start := cursor{Where: between(column, low, high), Column: column.Name, Not: elsewhere}
+		if low != lowest {
+			start.Not = append(slices.Clip(elsewhere), low)
 		}
-		if i >= len(bounds) {
-			label = column.Name + " gt " + interval[0]
+		label := column.Name + " gt " + low
+		if slices.Contains(bounds, high) {
+			label = column.Name + " le " + high
 		}
 		ranges = append(ranges, start.asRange(label))
 	}

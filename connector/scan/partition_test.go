@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -61,10 +62,14 @@ func TestDerivedBoundsShareTheWork(t *testing.T) {
 			f := newFixture(t, numbered(false, 8000, test.column, item), test.switches)
 			f.sap.SetCapacity(odpsim.Capacity{PerRequest: time.Millisecond})
 			ranges := f.loadAll(config.Entity{PartitionBy: "K", Splits: 8, PageSize: 5000})
-			if largest(ranges) > 1250 {
-				t.Errorf("one of %d ranges has %d of 8000 rows", len(ranges), largest(ranges))
+			workers := make([]int64, 8)
+			for _, part := range ranges {
+				workers[slices.Index(workers, slices.Min(workers))] += part.Rows
 			}
-			if probes := f.sap.Count(odpsim.Read) - len(ranges); probes > 8+8 && test.switches.ConcurrentOpen == odpsim.OpenFreely {
+			if slices.Max(workers) > 1350 {
+				t.Errorf("%d ranges share 8000 rows as %v", len(ranges), workers)
+			}
+			if probes := f.sap.Count(odpsim.Read) - len(ranges); probes > 8+10 && test.switches.ConcurrentOpen == odpsim.OpenFreely {
 				t.Errorf("planning took %d extractions", probes)
 			}
 		})

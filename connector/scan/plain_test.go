@@ -165,6 +165,12 @@ func TestAShiftPastTheOverlapStartsOver(t *testing.T) {
 	}
 }
 
+func TestASetThatComesWholeMayChangeItsOrder(t *testing.T) {
+	f := newFixture(t, numbered(true, 200, item), odpsim.Switches{IgnoreOrderBy: true})
+	f.betweenPages = func() { f.sap.SetSwitches(odpsim.Switches{IgnoreOrderBy: true, Order: odpsim.OrderScrambled}) }
+	f.loadAll(config.Entity{PageSize: 201})
+}
+
 func TestALimitOnTheWholeSetIsNotTakenForItsEnd(t *testing.T) {
 	f := newFixture(t, numbered(true, 200, item), odpsim.Switches{})
 	f.rewrite = func(query url.Values) bool {

@@ -204,11 +204,11 @@ func (s *Source) top(rows int64, filter string, order ...string) odp.Query {
 	return query
 }
 
-// spread returns the query at the starts of so many equal parts of the rows.
-func spread(query odp.Query, count, parts int64) []odp.Query {
-	queries := make([]odp.Query, parts)
-	for i := range parts {
-		query.Skip = count / parts * i
+// spread returns the query at the ends of so many equal parts of the positions from 0 to last.
+func spread(query odp.Query, last, parts int64) []odp.Query {
+	queries := make([]odp.Query, parts+1)
+	for i := range parts + 1 {
+		query.Skip = last * i / parts
 		queries[i] = query
 	}
 	return queries

@@ -30,7 +30,8 @@ func (s *Source) quantiles(ctx context.Context, by columns, count int64) ([]key,
 	if count >= 2*parts*int64(s.Settings.PageSize) {
 		parts *= 2
 	}
-	found, err := s.samples(ctx, by, spread(s.top(1, "", by.names()...), count, min(parts, maxRanges))[1:])
+	parts = min(parts, maxRanges)
+	found, err := s.samples(ctx, by, spread(s.top(1, "", by.names()...), count, parts)[1:parts])
 	var cuts []key
 	for _, sample := range found {
 		if cut := sample.first(); cut != nil && !slices.Contains(cut, null) {
