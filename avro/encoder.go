@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/go-faster/jx"
+	"github.com/segmentio/asm/utf8"
 )
 
 // ErrMorePages means that an expanded collection goes on behind its own __next link. Complete the row and encode it again.
@@ -52,6 +53,9 @@ type Encoder struct {
 	out []byte
 	row Row
 	outcome
+	// misencoded has a row that is not UTF-8 read again to find the column. Checking whole rows is much faster than
+	// checking each string.
+	misencoded bool
 
 	// visits numbers the objects read, so that slots need no clearing between them.
 	visits   uint64
@@ -89,7 +93,11 @@ func (c *Codec) NewEncoder() *Encoder {
 // ErrMorePages also comes with a row without a Body. Any other error means that the object is malformed, or that the
 // window ends inside it.
 func (e *Encoder) Encode(window []byte) (row *Row, n int, err error) {
-	n = e.readRow(window)
+	e.misencoded = false
+	if n = e.readRow(window); !e.malformed && !utf8.Valid(window[:n]) {
+		e.misencoded = true
+		e.readRow(window)
+	}
 	if e.malformed {
 		return nil, 0, errMalformed
 	}

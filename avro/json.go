@@ -16,6 +16,9 @@ const (
 	highBits = 0x8080808080808080
 )
 
+// shortEscapes maps the byte after a backslash to the one that the two stand for.
+var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 // at returns 0, which is never valid JSON, past the end of the window.
 func (e *Encoder) at(pos int) byte {
 	if uint(pos) < uint(len(e.in)) {
@@ -50,34 +53,45 @@ func stops(word uint64) uint64 {
 	return ((word ^ lowBits*2 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
 }
 
-// plainRun returns the end of the bytes from pos on that stand for themselves in a string, and whether all are ASCII.
-func plainRun(in []byte, pos int) (end int, ascii bool) {
-	var seen uint64
-	for ; pos+8 <= len(in); pos += 8 {
-		word := binary.LittleEndian.Uint64(in[pos:])
-		if stop := stops(word); stop != 0 {
-			return pos + bits.TrailingZeros64(stop)/8, (seen|word&(stop^(stop-1)))&highBits == 0
+// plainRun returns the end of the bytes from pos on that stand for themselves in a string.
+func plainRun(in []byte, pos int) int {
+	for ; pos+wordBytes <= len(in); pos += wordBytes {
+		if stop := stops(binary.LittleEndian.Uint64(in[pos : pos+wordBytes])); stop != 0 {
+			return pos + bits.TrailingZeros64(stop)/8
 		}
-		seen |= word
 	}
-	for ; pos < len(in) && in[pos] >= ' ' && in[pos] != '"' && in[pos] != '\\'; pos++ {
-		seen |= uint64(in[pos])
+	for pos < len(in) && in[pos] >= ' ' && in[pos] != '"' && in[pos] != '\\' {
+		pos++
 	}
-	return pos, seen&highBits == 0
+	return pos
 }
 
 // readString reads the string that opens at pos, and reports whether it is valid Unicode. The text lasts until the
 // scratch buffer's next use.
 func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
-	end, ascii := plainRun(e.in, pos+1)
-	if e.at(end) == '"' {
-		text = e.in[pos+1 : end]
-		return text, end + 1, ascii || utf8.Valid(text)
+	end = plainRun(e.in, pos+1)
+	text, valid = e.in[pos+1:end], true
+	if e.at(end) == '\\' {
+		text = append(e.scratch[:0], text...)
+		for e.at(end) == '\\' && shortEscapes[e.at(end+1)] != 0 {
+			run := end + 2
+			end = plainRun(e.in, run)
+			text = append(append(text, shortEscapes[e.in[run-1]]), e.in[run:end]...)
+		}
+		e.scratch = text
 	}
-	for e.at(end) == '\\' {
-		var runASCII bool
-		end, runASCII = plainRun(e.in, end+2)
-		ascii = ascii && runASCII
+	if e.at(end) != '"' {
+		text, end, valid = e.decodeString(pos)
+	} else {
+		end++
+	}
+	return text, end, valid && (!e.misencoded || utf8.Valid(text))
+}
+
+// decodeString leaves \u escapes and malformed strings to jx.
+func (e *Encoder) decodeString(pos int) (text []byte, end int, valid bool) {
+	for end = plainRun(e.in, pos+1); e.at(end) == '\\'; {
+		end = plainRun(e.in, end+2)
 	}
 	if e.at(end) != '"' {
 		return nil, e.fail(), true
@@ -89,9 +103,8 @@ func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
 		return nil, e.fail(), true
 	}
 	e.scratch = text
-	// jx passes invalid UTF-8 through, and turns half a surrogate pair into the replacement character.
-	replaced := bytes.Contains(text, []byte(string(utf8.RuneError))) && hasLoneSurrogate(raw)
-	return text, end + 1, !replaced && (ascii || utf8.Valid(raw))
+	// jx turns half a surrogate pair into the replacement character.
+	return text, end + 1, !bytes.Contains(text, []byte(string(utf8.RuneError))) || !hasLoneSurrogate(raw)
 }
 
 // hasLoneSurrogate examines a well-formed JSON string.

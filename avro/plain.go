@@ -14,7 +14,7 @@ import (
 type lookahead [64]byte
 
 // room is spare output, which can be written a word at a time past the value's end.
-type room [32]byte
+type room [64]byte
 
 const (
 	nullWord  = 'n' | 'u'<<8 | 'l'<<16 | 'l'<<24
@@ -49,6 +49,9 @@ func (l *label) differs(in *lookahead, i int) uint64 {
 // readPlain reads members for as long as they are the expected ones and plain, from the name at pos. It returns the
 // end of the last one's value, or else 0.
 func (e *Encoder) readPlain(o *object, pos int) (end int) {
+	if e.misencoded {
+		return 0
+	}
 	for s := o.previous.next; pos+2*len(lookahead{}) <= len(e.in) && !o.has(s); s = s.next {
 		in, l := (*lookahead)(e.in[pos:]), &s.label
 		if l.differs(in, 0)|l.differs(in, 1) != 0 {
@@ -94,7 +97,7 @@ func plainString(out *room, in *lookahead) (read, written int) {
 	for i := 1; i < len(out)-wordBytes; i += wordBytes {
 		word := in.word(i)
 		binary.LittleEndian.PutUint64(out[i:i+wordBytes], word)
-		if stop := stops(word) | word&highBits; stop != 0 {
+		if stop := stops(word); stop != 0 {
 			end := i + bits.TrailingZeros64(stop)/8
 			if in[end] != '"' {
 				break
@@ -125,7 +128,7 @@ func (e *Encoder) plainOther(out *room, in *lookahead, s *slot, pos int) (read, 
 		}
 		return read, 0
 	case kindSkipped:
-		if end, _ := plainRun(e.in, pos+1); in[0] == '"' && e.at(end) == '"' {
+		if end := plainRun(e.in, pos+1); in[0] == '"' && e.at(end) == '"' {
 			return end + 1 - pos, 0
 		}
 	}

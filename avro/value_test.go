@@ -109,6 +109,7 @@ func TestValuesArriveExactly(t *testing.T) {
 func TestValuesThatDoNotFitMakeBadRows(t *testing.T) {
 	for _, c := range []struct{ column, json, reason string }{
 		{"Text", "\"a\xffb\"", `"a\xffb" is not valid Unicode`},
+		{"Text", "\"\\u0041\xc3\"", "not valid Unicode"},
 		{"Text", "\"\\n\xed\xa0\x80\"", "not valid Unicode"},
 		{"Text", `"\ud83d"`, "not valid Unicode"},
 		{"Text", `"\ude00\ud83d"`, "not valid Unicode"},
