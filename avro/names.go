@@ -35,31 +35,12 @@ func resolve(t *edmx.Type, name string) (string, error) {
 	}
 	switch len(alike) {
 	case 0:
-		return "", fmt.Errorf("%s has no column %s%s", t.Name, quote(name), suggest(name, names))
+		return "", fmt.Errorf("%s has no column %s; the nearest it has: %s", t.Name, quote(name), edmx.Nearest(name, names))
 	case 1:
 		return alike[0], nil
 	default:
 		return "", fmt.Errorf("%s could be %s; use the exact letter case", quote(name), strings.Join(alike, " or "))
 	}
-}
-
-// suggest offers the name that shares most of its start and end with the unknown one, which is what a slip leaves intact.
-func suggest(name string, names []string) (suggestion string) {
-	wanted, best := strings.ToLower(name), 0.4
-	for _, candidate := range names {
-		known := strings.ToLower(candidate)
-		shortest, start, end := min(len(wanted), len(known)), 0, 0
-		for start < shortest && wanted[start] == known[start] {
-			start++
-		}
-		for start+end < shortest && wanted[len(wanted)-1-end] == known[len(known)-1-end] {
-			end++
-		}
-		if share := float64(start+end) / float64(max(len(wanted), len(known))); share > best {
-			best, suggestion = share, "; did you mean "+quote(candidate)+"?"
-		}
-	}
-	return suggestion
 }
 
 // fieldNames gives every member of a type its Avro name, whichever are selected. Legal names are served first, so they

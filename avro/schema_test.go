@@ -121,7 +121,7 @@ func TestOptionsThatCannotWork(t *testing.T) {
 	set := orders()
 	set.Type.Properties = append(set.Type.Properties, text("NOTE"))
 	for want, options := range map[string]avro.Options{
-		`SELECT "Addrxss": Row has no column "Addrxss"; did you mean "Address"?`: {Select: []string{"Addrxss"}},
+		`SELECT "Addrxss": Row has no column "Addrxss"; the nearest it has: "Address"`: {Select: []string{"Addrxss"}},
 
 		`"note" could be Note or NOTE`:  {Select: []string{"note"}},
 		"name it in EXPAND too":         {Select: []string{"Items/Net"}},

@@ -121,9 +121,13 @@ func (s *session) judge(err error) *fault.Error {
 }
 
 func (e *entity) fail(failure *fault.Error) {
+	since := time.Now().UTC()
+	if e.failure != nil && e.failure.Code == string(failure.Code) {
+		since = e.failure.At
+	}
 	e.failure = &offsets.Failure{
 		Code: string(failure.Code), Cause: failure.Cause.Error(), Remedy: failure.Remedy,
-		At: time.Now().UTC(), Stopped: !failure.Code.Outage(),
+		At: since, Stopped: !failure.Code.Outage(),
 	}
 	e.board.Failed(e.failure)
 	e.outcomes.failing(e.config.Name, failure)

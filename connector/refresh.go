@@ -22,7 +22,7 @@ func (s *session) keepFresh(ctx context.Context) (time.Duration, error) {
 		wait = min(wait, s.config.PollInterval)
 		return wait, s.unlessOverruled(ctx, func(ctx context.Context) error { return s.pollChanges(ctx, wait) })
 	}
-	s.forgive()
+	s.succeeding = true
 	s.expectWithin(wait)
 	return wait, s.commit(ctx)
 }

@@ -33,6 +33,8 @@ type session struct {
 	committed *offsets.Checkpoint
 	// publishing is set while the open transaction has rows.
 	publishing bool
+	// succeeding is set between a success and the commit that makes it one.
+	succeeding bool
 	// bound is nil until the first step that needs SAP.
 	bound *binding
 	// maxBatchBytes is the entity's topic's limit, which the producer reads from its own goroutines.
@@ -50,7 +52,10 @@ func (s *session) run(ctx context.Context) error {
 		return err
 	}
 	var wait time.Duration
-	if s.failure != nil && !s.stopped() {
+	switch {
+	case s.awaitsCredentials():
+		wait = s.config.PollInterval
+	case s.failure != nil && !s.stopped():
 		wait = s.retry.NextBackOff()
 	}
 	for {
@@ -140,8 +145,10 @@ func (s *session) close() {
 func (s *session) step(ctx context.Context) (time.Duration, error) {
 	phase := s.checkpoint.Phase
 	switch {
+	case s.awaitsCredentials():
+		return s.tryCredentials(ctx), nil
 	case s.stopped():
-		return s.awaitNewCredentials(ctx), nil
+		return untilCommanded, nil
 	case phase == offsets.PhaseUnsubscribing:
 		return 0, s.unsubscribe(ctx)
 	case s.checkpoint.Paused || phase == offsets.PhaseUnsubscribed:
@@ -166,12 +173,13 @@ func (s *session) step(ctx context.Context) (time.Duration, error) {
 	}
 }
 
-// awaitNewCredentials lets an entity that SAP would not log on go on once a rotated secret works. Until the secret
+func (s *session) awaitsCredentials() bool {
+	return s.stopped() && s.failure.Code == string(fault.SAPLogon) && !s.Once
+}
+
+// tryCredentials lets an entity that SAP would not log on go on once a rotated secret works. Until the secret
 // changes, the client sends nothing.
-func (s *session) awaitNewCredentials(ctx context.Context) time.Duration {
-	if s.failure.Code != string(fault.SAPLogon) || s.Once {
-		return untilCommanded
-	}
+func (s *session) tryCredentials(ctx context.Context) time.Duration {
 	if _, err := s.sap.Metadata(ctx, s.config.Source.Service, s.failure.At); err != nil {
 		return s.config.PollInterval
 	}
@@ -184,11 +192,18 @@ func (s *session) awaitNewCredentials(ctx context.Context) time.Duration {
 func (s *session) commit(ctx context.Context, obeyed ...offsets.Command) error {
 	checkpoint := s.checkpoint
 	checkpoint.Owner, checkpoint.Failure = s.instance, s.failure
+	if s.succeeding {
+		checkpoint.Failure = nil
+	}
 	if s.bound != nil {
 		checkpoint.ValueSchemaIDs = s.bound.schemas.valueIDs()
 	}
 	if err := s.writer.Commit(ctx, checkpoint, obeyed...); err != nil {
 		return err
+	}
+	if s.succeeding {
+		s.succeeding = false
+		s.forgive()
 	}
 	s.committed = checkpoint.Clone()
 	s.board.Observe(s.committed)
@@ -197,7 +212,7 @@ func (s *session) commit(ctx context.Context, obeyed ...offsets.Command) error {
 
 // succeed notes a success in the checkpoint, and when the next one is due.
 func (s *session) succeed(next time.Duration) {
-	s.forgive()
+	s.succeeding = true
 	s.checkpoint.LastSuccess = time.Now().UTC()
 	s.expectWithin(next)
 }

@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odp-kafka/odp-kafka/integration/harness"
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
@@ -132,6 +135,19 @@ func TestEachMistakeGetsOneClearMessageAndLosesNothing(t *testing.T) {
 			runOnce(s)
 			assertSpelt(t, s, "r a 1.00 C/1", "c b 2.00 C/1")
 		})
+	}
+}
+
+func TestRunOnceGivesUpOnADeltaThatNeverCommits(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t, harness.OnFakes())
+	source := s.Add(stock(odpsim.AfterImages))
+	runOnce(s)
+	source.Insert(item("a", 1))
+	s.SAP.SetSwitches(odpsim.Switches{ReplayIncludesNewer: true})
+	s.FakeKafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: s.Topic("stock"), Err: kerr.InvalidTxnState, Count: -1})
+	if result := s.Run("run", "--once", "--give-up-after", "2s"); result.Status != 1 || strings.Contains(result.Stderr, "recovered") {
+		t.Errorf("exit status %d:\n%s", result.Status, result.Stderr)
 	}
 }
 

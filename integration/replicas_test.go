@@ -5,7 +5,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odp-kafka/odp-kafka/integration/harness"
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
@@ -104,6 +107,41 @@ func TestGuarantee10FrozenReplicaCannotPublishWhatItHeld(t *testing.T) {
 	}
 	if turns := strings.Join(slices.Compact(owners)[1:], ""); turns != "ab" && turns != "aba" {
 		t.Errorf("the owners took turns: %s", turns)
+	}
+}
+
+func TestGuarantee10ReplacedOwnerIsFencedAndDoesNotFenceBack(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t, harness.OnFakes())
+	s.Set("KAFKA_SESSION_TIMEOUT=5m")
+	sources := addStocks(s, 1)
+	runOnce(s)
+	sources[0].Churn(seeded(1), 10)
+	asked, answer := hold(t, s, odpsim.Fault{On: odpsim.Delta})
+	zombie := s.Start("run")
+	asked()
+
+	// The zombie's heartbeats get no answer, so that it does not learn of its successor from the group.
+	var caught atomic.Bool
+	silenced, ended := make(chan struct{}), t.Context().Done()
+	s.FakeKafka.ControlKey(kmsg.Heartbeat.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if !caught.Swap(true) {
+			close(silenced)
+			s.FakeKafka.SleepControl(func() { <-ended })
+		}
+		return nil, nil, false
+	})
+	awaitClosed(s, silenced)
+	successor := s.Start("run")
+	s.AwaitLog(sources[0])
+
+	answer()
+	zombie.AwaitOutput("starts again from its checkpoint")
+	for round := range uint64(3) {
+		churnAndAwaitLogs(s, sources, round)
+	}
+	if strings.Contains(successor.Stderr(), "retrying") {
+		t.Error("the zombie fenced its successor")
 	}
 }
 

@@ -217,6 +217,7 @@ func TestGuarantee5MissingDeltaLinkIsSettledFromTheList(t *testing.T) {
 			source.Insert(item("b", 2))
 			s.SAP.Inject(odpsim.Fault{On: odpsim.Delta, Times: 1, Effect: odpsim.CutBody, After: func(odpsim.Request) { source.Insert(item("c", 3)) }})
 			runOnce(s)
+			runOnce(s)
 			assertSpelt(t, s, "r a 1.00 C/1", "c b 2.00 C/1", "c c 3.00 C/1")
 		})
 	}

@@ -20,30 +20,33 @@ func (s *Service) Set(name string) (*EntitySet, error) {
 	if len(s.Sets) == 0 {
 		return nil, fmt.Errorf("the service has no entity set %q, nor any other", name)
 	}
-	return nil, fmt.Errorf("the service has no entity set %q; the nearest it has: %s", name, s.nearest(name))
+	var names []string
+	for _, set := range s.Sets {
+		names = append(names, set.Name)
+	}
+	return nil, fmt.Errorf("the service has no entity set %q; the nearest it has: %s", name, Nearest(name, names))
 }
 
-func (s *Service) nearest(name string) string {
+// Nearest quotes the three names that are most like an unknown one, for an error message.
+func Nearest(name string, names []string) string {
 	const shown = 3
 	wanted := letterPairs(name)
-	likeness := make(map[*EntitySet]float64, len(s.Sets))
-	for _, set := range s.Sets {
-		pairs, shared := letterPairs(set.Name), 0
+	likeness := make(map[string]float64, len(names))
+	for _, candidate := range names {
+		pairs, shared := letterPairs(candidate), 0
 		for pair := range pairs {
 			if wanted[pair] {
 				shared++
 			}
 		}
-		likeness[set] = float64(shared) / float64(len(wanted)+len(pairs))
+		likeness[candidate] = float64(shared) / float64(len(wanted)+len(pairs))
 	}
-	sets := slices.SortedStableFunc(slices.Values(s.Sets), func(a, b *EntitySet) int {
-		return cmp.Compare(likeness[b], likeness[a])
-	})
-	var names []string
-	for _, set := range sets[:min(shown, len(sets))] {
-		names = append(names, fmt.Sprintf("%.100q", set.Name))
+	nearest := slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return cmp.Compare(likeness[b], likeness[a]) })
+	var quoted []string
+	for _, candidate := range nearest[:min(shown, len(nearest))] {
+		quoted = append(quoted, fmt.Sprintf("%.100q", candidate))
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(quoted, ", ")
 }
 
 // letterPairs measures likeness in linear time, and finds a name within a longer one, such as an ODP within its set's.
