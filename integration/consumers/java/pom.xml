@@ -12,6 +12,11 @@
   <build>
     <directory>${out}</directory>
     <defaultGoal>compile dependency:build-classpath</defaultGoal>
+    <plugins>
+      <plugin><artifactId>maven-resources-plugin</artifactId><version>2.6</version></plugin>
+      <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.1</version></plugin>
+      <plugin><artifactId>maven-dependency-plugin</artifactId><version>2.8</version></plugin>
+    </plugins>
   </build>
   <dependencies>
     <dependency>
