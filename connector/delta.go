@@ -92,7 +92,12 @@ func (s *session) spoolDelta(ctx context.Context, d *delta) error {
 	request := odp.Request{Path: s.config.Source, Query: s.bound.source.Query(), Token: d.from, Track: true, PageSize: s.config.PageSize}
 	for trail := (odp.Trail{}); ; {
 		began, rows := time.Now(), d.rows.Rows()
-		page, err := s.sap.Get(ctx, request)
+		watched, resent := pipeline.WatchResends(ctx)
+		page, err := s.sap.Get(watched, request)
+		if err == nil && resent() {
+			page.Close()
+			return fault.New(fault.SAPUnavailable, "The delta is requested again from its start.", "the connection to SAP broke during a delta")
+		}
 		if kind := odp.KindOf(err); request.Link != "" && (kind == odp.Refused || kind == odp.NotFound) {
 			return fault.New(fault.SAPUnavailable, "The delta is requested again from its start.", "SAP no longer serves the delta's next page: %w", err)
 		}

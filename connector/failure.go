@@ -27,7 +27,7 @@ func Classify(err error, entity config.Entity) *fault.Error {
 	switch {
 	case errors.Is(err, odp.ErrNoHelper) || errors.Is(err, odp.ErrAmbiguousHelper):
 		return as(fault.SubscriptionUnclear, fmt.Sprintf(
-			"Generate a service for this source alone, with its delta link set and subscription functions, or set %s=off.",
+			"Generate a service for this source alone, with its delta link set and subscription functions, and resume; or set %s=off and restart.",
 			entity.Variable("DELTAS")))
 	case offsets.Superseded(err):
 		return as(fault.KafkaUnavailable, "The entity starts again from its checkpoint, unless another replica has taken it over.")

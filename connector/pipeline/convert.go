@@ -142,6 +142,9 @@ func (c *conversion) encodeWithCare(ctx context.Context, raw []byte) (*avro.Row,
 			c.page.Yield()
 			raw, err = c.Client.Complete(ctx, c.Settings.Source, raw)
 			completed = true
+			if odp.KindOf(err) == odp.NotFound {
+				err = &odp.Error{Kind: odp.Unavailable, Message: "a row seems to have been deleted while its expanded rows were read: " + err.Error()}
+			}
 		case !c.fresh && (isBad || err == nil && c.missesColumn(row)):
 			err = c.reread(ctx)
 		case isBad:

@@ -133,10 +133,11 @@ func (r *rangeReader) fetchPatiently(ctx context.Context, cursor json.RawMessage
 		return r.fetch(ctx, cursor)
 	}
 	retried, refusals := false, 0
+	ctx, resent := WatchResends(ctx)
 	return odp.Retry(ctx, func() (*Page, error) {
 		page, err := r.fetch(ctx, cursor)
 		if err == nil {
-			page.Retried = retried && r.begun
+			page.Retried = (retried || resent()) && r.begun
 			return page, nil
 		}
 		retried = true
