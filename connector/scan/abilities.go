@@ -99,7 +99,11 @@ func (s *Source) ends(ctx context.Context, by columns, count int64) (head sample
 	}
 	tail, err := s.sample(ctx, by, s.top(rows, "", by.descending()...))
 	// A service that ignores the order, or sorts only the page that it has cut, gives the same rows both times.
-	if slices.ContainsFunc(head.keys, func(k key) bool { return slices.Equal(k, tail.first()) }) {
+	if err != nil || slices.ContainsFunc(head.keys, func(k key) bool { return slices.Equal(k, tail.first()) }) {
+		return head, nil, err
+	}
+	// Unless a write came in between, and then it does not give the first ones again.
+	if again, err := s.sample(ctx, by, s.top(rows, "", by.names()...)); !slices.Equal(again.first(), head.first()) || err != nil {
 		return head, nil, err
 	}
 	return head, tail.first(), err

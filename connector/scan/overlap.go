@@ -41,12 +41,17 @@ func (r *reading) overlap(ctx context.Context) (more bool, err error) {
 		query.OrderBy = at.Key
 	}
 	var rows int64
+	// met and missed count the tail's rows that lie within this page, or should. In a new order some are met by chance.
+	var met, missed int
 	var tail []uint64
 	ahead, found := at.Tail, len(at.Tail) == 0
 	link, err := r.request(ctx, query, func(row *avro.Row) (bool, error) {
 		rows++
 		hash := hashKey(row, places)
 		again := slices.Index(ahead, hash)
+		if again >= 0 {
+			met, missed = met+1, missed+again*int(min(rows-1, 1))
+		}
 		if ahead, found = ahead[again+1:], found || again >= 0; found {
 			tail = append(slices.Delete(tail, 0, len(tail)/tailRows), hash)
 		}
@@ -55,7 +60,7 @@ func (r *reading) overlap(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if !found {
+	if !found || !at.Sorted && met < min(2, int(at.Back), len(at.Tail))+2*(missed+len(ahead)) {
 		return false, fmt.Errorf("%w: writes moved the rows of %s further than its pages overlap", ErrLostPlace, r.Set.Name)
 	}
 	// A set that came whole is not asked for again, because it need not come in the same order.

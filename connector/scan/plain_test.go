@@ -229,3 +229,33 @@ func TestSkipRowsAndMaxRows(t *testing.T) {
 		}
 	}
 }
+
+func TestANewOrderBetweenPagesIsNotTakenForTheOld(t *testing.T) {
+	for rows := int64(100); rows < 120; rows++ {
+		f := newFixture(t, numbered(true, rows, item), odpsim.Switches{IgnoreOrderBy: true})
+		f.betweenPages = func() { f.sap.SetSwitches(odpsim.Switches{IgnoreOrderBy: true, Order: odpsim.OrderScrambled}) }
+		if numbers, _, err := f.load(config.Entity{}); !errors.Is(err, scan.ErrLostPlace) || len(numbers) > 40+50 {
+			t.Errorf("%d rows: got %d and %v, want the place lost on the second page", rows, len(numbers), err)
+		}
+	}
+}
+
+func TestWritesAroundASingleResponseAreNotTakenForALimit(t *testing.T) {
+	f := newFixture(t, numbered(true, 200, item), odpsim.Switches{IgnoreTop: true})
+	source := f.open(config.Entity{})
+	ranges, _, err := source.Plan(t.Context())
+	f.must(err)
+	f.truth.Remove(odpsim.Span{Count: 2})
+	f.sap.Inject(odpsim.Fault{On: odpsim.Read, Times: 1, After: func(odpsim.Request) { f.truth.Grow(2) }})
+	if _, err := f.read(source, ranges); !errors.Is(err, scan.ErrLostPlace) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestANewOrderDuringTheTestIsNotTakenForSorting(t *testing.T) {
+	f := newFixture(t, numbered(true, 200, item), odpsim.Switches{IgnoreOrderBy: true})
+	f.sap.Inject(odpsim.Fault{On: odpsim.Read, Times: 1, After: func(odpsim.Request) {
+		f.sap.SetSwitches(odpsim.Switches{IgnoreOrderBy: true, Order: odpsim.OrderScrambled})
+	}})
+	f.loadAll(config.Entity{})
+}

@@ -183,7 +183,7 @@ func (r *reading) checkWhole(ctx context.Context, paged bool) error {
 	switch {
 	case err != nil || end >= count || count != r.at.Count && end+slack >= count:
 		return err
-	case paged:
+	case paged || 10*end > 9*count: // deletes and then inserts can explain a small shortfall
 		return fmt.Errorf("%w: SAP counts %d rows, and its pages held %d", ErrLostPlace, count, end)
 	}
 	return r.ignored("Have the service apply $skip and $top, or narrow the set with "+r.Settings.Variable("FILTER")+", then resume.",
