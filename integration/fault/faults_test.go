@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/odp-kafka/odp-kafka/integration/harness"
@@ -26,7 +27,7 @@ const (
 const (
 	addedValue = "new"
 	// restartSpacing leaves most seeds on a shared broker some time without a restart.
-	restartSpacing = time.Minute
+	restartSpacing = 3 * time.Minute
 )
 
 // A fault acts at once, while the moment's request is held up. What it returns, if anything, follows after that.
@@ -80,7 +81,7 @@ func (tr *trial) strike(d dice, step uint64) {
 		pick(d, tr.entities...).Churn(d.Rand, 20+d.IntN(60)) // enough for a delta of several pages
 	}
 	var then func()
-	tr.at(m, momentPatience, func(met bool) {
+	strike := func(met bool) {
 		when := "at no particular moment"
 		if met {
 			when = "at " + m.String()
@@ -88,7 +89,14 @@ func (tr *trial) strike(d dice, step uint64) {
 		}
 		tr.note("* "+chosen.name, when)
 		then = chosen.strike(tr, d)
-	})
+	}
+	if d.oneIn(5) {
+		// This also meets a process that is starting, or recovering from the last fault.
+		time.Sleep(d.millis(0, 400))
+		strike(false)
+	} else {
+		tr.at(m, momentPatience, strike)
+	}
 	if then != nil {
 		then()
 	}
@@ -188,6 +196,9 @@ func (tr *trial) cutKafka(d dice) {
 type restarts struct {
 	mu    sync.Mutex
 	deeds []deed
+	// restarting keeps transactions from being ended. Kafka 4.4 takes a partition without a leader for deleted, and leaves
+	// out its marker: the transaction then blocks readers for good. A lone broker's shutdown has such a moment.
+	restarting atomic.Bool
 }
 
 var sharedBroker restarts
@@ -196,7 +207,7 @@ var sharedBroker restarts
 func (r *restarts) claim() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.deeds) > 0 && time.Since(r.deeds[len(r.deeds)-1].at) < restartSpacing {
+	if r.restarting.Load() || len(r.deeds) > 0 && time.Since(r.deeds[len(r.deeds)-1].at) < restartSpacing {
 		return false
 	}
 	r.deeds = append(r.deeds, deed{time.Now(), "restart of the shared broker", ""})
@@ -214,6 +225,9 @@ func (tr *trial) restartBroker(d dice) (then func()) {
 		tr.cutKafka(d)
 		return nil
 	}
+	sharedBroker.restarting.Store(tr.Real())
+	defer sharedBroker.restarting.Store(false)
+	time.Sleep(200 * time.Millisecond) // for the markers of the last commits
 	tr.RestartBroker()
 	tr.totals.add("broker restarts", 1)
 	return nil

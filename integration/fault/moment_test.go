@@ -12,6 +12,9 @@ import (
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
 )
 
+// startPatience is how long a moment is awaited from a connector that shows no sign of life.
+const startPatience = 5 * time.Second
+
 // moment is a request of the connector's at which a fault strikes.
 type moment struct {
 	name string
@@ -76,6 +79,9 @@ func newAmbush(s *harness.Stack) *ambush {
 	a := &ambush{sap: s.SAP, kafka: s.ProxyKafka()}
 	var hasEvents sync.Map // by transactional id
 	a.kafka.WatchWrites(func(request kmsg.Request) bool {
+		if request.Key() != kmsg.Produce.Int16() && sharedBroker.restarting.Load() {
+			return false
+		}
 		events := false
 		switch request := request.(type) {
 		case *kmsg.ProduceRequest:
@@ -92,7 +98,8 @@ func newAmbush(s *harness.Stack) *ambush {
 	return a
 }
 
-// at calls strike at the moment, or else when patience is used up.
+// at calls strike at the moment, or else when patience is used up. Its clock starts once the connector is seen at work,
+// so that a slow machine meets as many moments as a fast one.
 func (a *ambush) at(m moment, patience time.Duration, strike func(met bool)) {
 	reached, released := make(chan struct{}), make(chan struct{})
 	release := sync.OnceFunc(func() { close(released) })
@@ -112,6 +119,10 @@ func (a *ambush) at(m moment, patience time.Duration, strike func(met bool)) {
 		a.onWrite.Store(new(func(key kmsg.Key) bool { return key != m.kafka || !meets() || !m.drop }))
 		defer a.onWrite.Store(nil)
 	}
+	giveUp := time.NewTimer(max(patience, startPatience))
+	defer giveUp.Stop()
+	atWork := odpsim.Fault{On: odpsim.Data, Times: 1, After: func(odpsim.Request) { giveUp.Reset(patience) }}
+	defer a.sap.Inject(atWork).Clear()
 	select {
 	case <-reached:
 		if m.lag > 0 {
@@ -119,7 +130,7 @@ func (a *ambush) at(m moment, patience time.Duration, strike func(met bool)) {
 			time.Sleep(m.lag)
 		}
 		strike(true)
-	case <-time.After(patience):
+	case <-giveUp.C:
 		strike(false)
 	}
 }

@@ -29,6 +29,10 @@ func drawSwitches(d dice) odpsim.Switches {
 	s.CleanupTakesLatest, s.IgnorePageSize, s.OpenRanges = d.oneIn(2), d.oneIn(10), d.oneIn(2)
 	s.NoDeltaLinksOf, s.NoFunctions = d.oneIn(40), d.oneIn(40)
 	s.IgnoreSkip, s.IgnoreTop, s.IgnoreFilter, s.IgnoreOrderBy = d.oneIn(10), d.oneIn(10), d.oneIn(10), d.oneIn(10)
+	if s.IgnoreSkip && (s.IgnoreFilter || s.IgnoreOrderBy) {
+		// Next links would be the only way through a plain set, and no client can tell when a write has shifted them.
+		s.ServerPageSize = 0
+	}
 	s.BareArray = d.oneIn(6) && s.ServerPageSize == 0 // a bare array has no room for a next link
 	if d.oneIn(8) {
 		s.SilentPageCap = 30 + d.IntN(100)

@@ -8,6 +8,7 @@ package fault
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -22,7 +23,7 @@ import (
 	"github.com/odp-kafka/odp-kafka/integration/harness"
 )
 
-// seedsAtOnce is more than the cores, because a seed mostly waits.
+// seedsAtOnce is more than a small machine's cores, because a seed mostly waits. The flag -parallel can raise it.
 const seedsAtOnce = 8
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -33,7 +34,7 @@ func TestSeeds(t *testing.T) {
 		t.Fatalf("ODP_KAFKA_TEST_SEEDS takes numbers and ranges, such as 1-500,812: %v", err)
 	}
 	var running errgroup.Group
-	running.SetLimit(seedsAtOnce)
+	running.SetLimit(max(seedsAtOnce, flag.Lookup("test.parallel").Value.(flag.Getter).Get().(int)))
 	totals := &tally{counts: map[string]int{}}
 	for _, seed := range seeds {
 		running.Go(func() error {

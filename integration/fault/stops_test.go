@@ -87,7 +87,8 @@ func (tr *trial) hadReason(e *entity, h *history, stop checkpoint) bool {
 	case "rows-vanished":
 		return e.log && stop.Load != nil && stop.Load.Kind == "first" && tr.publishedRowChanged(e, stop)
 	case "load-keeps-failing":
-		return tr.startedOverTooOften(e, stop)
+		// Positions mean nothing in a set that cannot be sorted, and that every insert puts in a new order.
+		return tr.startedOverTooOften(e, stop) || e.plain && s.IgnoreOrderBy && s.Order == odpsim.OrderScrambled
 	case "sap-refused":
 		// SAP refuses the token of a subscription that it still reports.
 		return justNow(refusal) || s.TerminateDelay > 0 && !s.ExpiredIs500 && tr.meddledWith(e, h, stop)
@@ -96,7 +97,7 @@ func (tr *trial) hadReason(e *entity, h *history, stop checkpoint) bool {
 	case "sap-logon":
 		return slices.ContainsFunc(tr.entities, func(other *entity) bool { return tr.did(logonPage, other.Name(), time.Time{}, at) > 0 })
 	case "option-ignored":
-		return e.plain && (s.SilentPageCap > 0 && s.IgnoreSkip || e.partitioned && (s.IgnoreFilter || s.IgnoreOrderBy))
+		return e.plain && (s.SilentPageCap > 0 && (s.IgnoreSkip || justNow(refusal)) || e.partitioned && (s.IgnoreFilter || s.IgnoreOrderBy))
 	}
 	return false
 }

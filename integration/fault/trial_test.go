@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/odp-kafka/odp-kafka/integration/harness"
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
 )
@@ -225,6 +227,12 @@ func (tr *trial) story() string {
 	for _, e := range tr.entities {
 		fmt.Fprintf(&text, "%s: %s\n", e.Name(), strings.Join(e.settings, " "))
 	}
+	producers, _ := tr.Admin.DescribeProducers(tr.t.Context(), kadm.TopicsSet{tr.Name + "-offsets": nil})
+	producers.EachProducer(func(p kadm.DescribedProducer) {
+		if p.CurrentTxnStartOffset >= 0 {
+			fmt.Fprintf(&text, "open transaction: %+v\n", p)
+		}
+	})
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	deeds := slices.Concat(tr.timeline, sharedBroker.restartsSince(tr.timeline[0].at))

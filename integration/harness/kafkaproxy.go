@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -60,12 +61,12 @@ func (p *KafkaProxy) LoseCommitReply(before func()) <-chan struct{} {
 // KeepCommitReplies takes LoseCommitReply back, and reports whether that was in time.
 func (p *KafkaProxy) KeepCommitReplies() bool { return p.loss.Swap(nil) != nil }
 
-// WatchWrites shows each Produce and EndTxn request to pass, which may block, before the broker gets it. If pass returns
-// false, the connection is cut instead.
+// WatchWrites shows each Produce, EndTxn and InitProducerID request to pass, which may block, before the broker gets it.
+// If pass returns false, the connection is cut instead.
 func (p *KafkaProxy) WatchWrites(pass func(kmsg.Request) bool) { p.watch.Store(&pass) }
 
 func isWrite(request kmsg.Request) bool {
-	return request != nil && (request.Key() == kmsg.Produce.Int16() || request.Key() == kmsg.EndTxn.Int16())
+	return request != nil && slices.Contains([]kmsg.Key{kmsg.Produce, kmsg.EndTxn, kmsg.InitProducerID}, kmsg.Key(request.Key()))
 }
 
 func (p *KafkaProxy) relayFrames(client, server net.Conn) {
@@ -122,7 +123,7 @@ func parseRequest(frame []byte) (correlationID int32, request kmsg.Request, err 
 	reader := kbin.Reader{Src: frame}
 	key, version, correlationID := kmsg.Key(reader.Int16()), reader.Int16(), reader.Int32()
 	switch key {
-	case kmsg.Metadata, kmsg.FindCoordinator, kmsg.DescribeCluster, kmsg.Produce, kmsg.Fetch, kmsg.EndTxn:
+	case kmsg.Metadata, kmsg.FindCoordinator, kmsg.DescribeCluster, kmsg.Produce, kmsg.Fetch, kmsg.EndTxn, kmsg.InitProducerID:
 		request = key.Request()
 		request.SetVersion(version)
 	default:
