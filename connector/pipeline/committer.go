@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"strconv"
-	"sync"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -34,17 +32,9 @@ type Committer struct {
 	token       []byte
 	counts      offsets.Counts
 	arena       *arena
+	// probe shows a key to the partitioner.
+	probe kgo.Record
 }
-
-// arena holds the records between two flushes. If a slice moves as it grows, earlier records keep the old one alive.
-type arena struct {
-	bytes   []byte
-	records []kgo.Record
-	headers []kgo.RecordHeader
-	now     time.Time
-}
-
-var arenas = sync.Pool{New: func() any { return new(arena) }}
 
 // NewCommitter continues after the checkpoint. The token, if any, is the one that follows the delta being written.
 func NewCommitter(writer *offsets.Writer, to Destination, after *offsets.Checkpoint, token string) *Committer {
@@ -58,29 +48,31 @@ func NewCommitter(writer *offsets.Writer, to Destination, after *offsets.Checkpo
 func (c *Committer) Publish(ctx context.Context, event Event) error {
 	c.seq++
 	c.count(event.Op)
-	a := c.room()
-	record := a.newRecord(c.to.Topic)
-	record.Key = a.keep(append(a.bytes, event.Key...))
+	c.probe.Key = event.Key
+	partition := int32(c.partitioner.Partition(&c.probe, c.to.Partitions))
+	l := c.room(partition)
+	record := l.newRecord(c.to.Topic)
+	record.Partition = partition
+	record.Key = l.keep(append(l.bytes, event.Key...))
 	if event.Value != nil {
 		trailer := avro.Trailer{Mode: event.Mode, Counter: event.Counter, Op: event.Op, Seq: c.seq, Load: c.load}
-		record.Value = a.keep(trailer.Append(append(a.bytes, event.Value...)))
+		record.Value = l.keep(trailer.Append(append(l.bytes, event.Value...)))
 	}
 	mode := []byte{}
 	if event.Mode != 0 {
-		mode = a.keep(append(a.bytes, event.Mode))
+		mode = l.keep(append(l.bytes, event.Mode))
 	}
-	first := len(a.headers)
-	a.headers = append(a.headers,
+	first := len(l.headers)
+	l.headers = append(l.headers,
 		kgo.RecordHeader{Key: topic.HeaderChangeMode, Value: mode},
-		kgo.RecordHeader{Key: topic.HeaderEntityCounter, Value: a.keep(strconv.AppendInt(a.bytes, event.Counter, 10))},
-		kgo.RecordHeader{Key: topic.HeaderOp, Value: a.keep(append(a.bytes, event.Op))},
-		kgo.RecordHeader{Key: topic.HeaderSeq, Value: a.keep(strconv.AppendInt(a.bytes, c.seq, 10))},
+		kgo.RecordHeader{Key: topic.HeaderEntityCounter, Value: l.keep(strconv.AppendInt(l.bytes, event.Counter, 10))},
+		kgo.RecordHeader{Key: topic.HeaderOp, Value: l.keep(append(l.bytes, event.Op))},
+		kgo.RecordHeader{Key: topic.HeaderSeq, Value: l.keep(strconv.AppendInt(l.bytes, c.seq, 10))},
 	)
 	if len(c.token) > 0 {
-		a.headers = append(a.headers, kgo.RecordHeader{Key: topic.HeaderDeltaToken, Value: c.token})
+		l.headers = append(l.headers, kgo.RecordHeader{Key: topic.HeaderDeltaToken, Value: c.token})
 	}
-	record.Headers = a.headers[first:]
-	record.Partition = int32(c.partitioner.Partition(record, c.to.Partitions))
+	record.Headers = l.headers[first:]
 	return c.produce(ctx, record)
 }
 
@@ -102,9 +94,9 @@ func (c *Committer) Reject(ctx context.Context, row *Row) error {
 		return err
 	}
 	c.counts.DeadLetters++
-	a := c.room()
-	record := a.newRecord(c.to.DeadLetters)
-	record.Key, record.Value = []byte(c.to.Entity), a.keep(append(a.bytes, value...))
+	l := c.room(0)
+	record := l.newRecord(c.to.DeadLetters)
+	record.Key, record.Value = []byte(c.to.Entity), l.keep(append(l.bytes, value...))
 	return c.produce(ctx, record)
 }
 
@@ -120,18 +112,20 @@ func (c *Committer) Settle() (int64, offsets.Counts) {
 
 // Recycle frees the records' memory. Call it only after a successful commit: until then the client may read them.
 func (c *Committer) Recycle() {
-	if a := c.arena; a != nil {
-		a.bytes, a.records, a.headers = a.bytes[:0], a.records[:0], a.headers[:0]
-		arenas.Put(a)
+	if c.arena != nil {
+		c.arena.recycle()
 		c.arena = nil
 	}
 }
 
 func (c *Committer) produce(ctx context.Context, record *kgo.Record) error {
+	c.arena.records++
+	c.arena.bytes += len(record.Key) + len(record.Value)
+	record.Timestamp = c.arena.now
 	if err := c.writer.Produce(record); err != nil {
 		return err
 	}
-	if len(c.arena.bytes) < flushBytes && len(c.arena.records) < offsets.MaxUnflushed {
+	if c.arena.bytes < flushBytes && c.arena.records < offsets.MaxUnflushed {
 		return nil
 	}
 	if err := c.writer.Flush(ctx); err != nil {
@@ -158,28 +152,11 @@ func (c *Committer) count(op byte) {
 	}
 }
 
-func (c *Committer) room() *arena {
+func (c *Committer) room(partition int32) *lane {
 	if c.arena == nil {
-		c.arena = arenas.Get().(*arena)
-		c.arena.now = time.Now()
+		c.arena = newArena()
 	}
-	return c.arena
-}
-
-func (a *arena) newRecord(name string) *kgo.Record {
-	if used := len(a.records); used == cap(a.records) {
-		// append would copy the records that the client is writing to.
-		a.records = make([]kgo.Record, used, max(2*used, 16))
-	}
-	a.records = append(a.records, kgo.Record{Topic: name, Timestamp: a.now})
-	return &a.records[len(a.records)-1]
-}
-
-// keep takes the arena's bytes with something appended, and returns what was appended.
-func (a *arena) keep(extended []byte) []byte {
-	kept := extended[len(a.bytes):]
-	a.bytes = extended
-	return kept
+	return c.arena.lane(partition)
 }
 
 // javaPartitioner places keyed records by murmur2, as Java's producer does.

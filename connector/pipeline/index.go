@@ -63,7 +63,7 @@ func (x *index) find(key []byte, variant uint64) slot {
 // slot returns the key's slot, adding it if need be.
 func (x *index) slot(key []byte, variant uint64) (slot, error) {
 	shard, hash := x.locate(key, variant)
-	if shard.used >= len(shard.slots)/slotSize*7/8 {
+	if shard.used >= len(shard.slots)/slotSize*3/4 {
 		if err := x.grow(shard); err != nil {
 			return nil, err
 		}
@@ -115,6 +115,8 @@ func (x *index) allocate(size int) (shard, error) {
 			x.scratch.indexes.give(size)
 			return shard{}, x.scratch.failure(err)
 		}
+		// A fresh page that is read before it is written faults twice.
+		clear(slots)
 		return shard{slots: slots}, nil
 	}
 	file, err := x.scratch.createFile()
