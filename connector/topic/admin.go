@@ -153,6 +153,10 @@ func (c *Cluster) create(ctx context.Context, spec Spec, request creator) error 
 	const brokersDefault = -1
 	replicas := int16(cmp.Or(c.settings.ReplicationFactor, brokersDefault))
 	answers, err := request(c.Admin(), ctx, int32(cmp.Or(spec.Partitions, brokersDefault)), replicas, configs, spec.Name)
+	// One replica, or the cluster's own default, is too many only while brokers are down.
+	if answer := answers[spec.Name]; replicas <= 1 && errors.Is(answer.Err, kerr.InvalidReplicationFactor) {
+		return fmt.Errorf("too few brokers are up: %s", cmp.Or(answer.ErrMessage, answer.Err.Error()))
+	}
 	if answer := answers[spec.Name]; answer.Err != nil && answer.ErrMessage != "" {
 		return fmt.Errorf("%s: %w", strings.TrimSuffix(answer.ErrMessage, "."), answer.Err)
 	}

@@ -130,6 +130,13 @@ func TestARecreatedTopicShowsItsNewID(t *testing.T) {
 	}
 }
 
+func TestTooFewBrokersForTheDefaultReplicasAreAnOutage(t *testing.T) {
+	t.Parallel()
+	broker := startBroker(t)
+	broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.InvalidReplicationFactor, Count: -1})
+	wantFault(t, reach(t, connect(t, broker)), fault.KafkaUnavailable, "too few brokers")
+}
+
 func TestTooManyReplicasAreARefusal(t *testing.T) {
 	t.Parallel()
 	wantFault(t, reach(t, connect(t, startBroker(t), "KAFKA_REPLICATION_FACTOR=3")), fault.KafkaRefused, "KAFKA_REPLICATION_FACTOR")
