@@ -65,7 +65,7 @@ func CheckDefinition(sap config.SAP, source *scan.Source, info topic.Info, check
 // redefinable reports whether an operator has asked for a new definition, or nothing yet depends on the old one.
 func redefinable(checkpoint *offsets.Checkpoint) bool {
 	loading := checkpoint.Phase == offsets.PhaseNew || checkpoint.Phase == offsets.PhaseLoading
-	return checkpoint.Redefine || checkpoint.Definition == nil || loading && checkpoint.Seq == 0
+	return checkpoint.Redefine || checkpoint.Definition == nil || loading && checkpoint.Seq == 0 && !checkpoint.Following()
 }
 
 func (s *session) bind(ctx context.Context) error {
@@ -126,9 +126,13 @@ func CheckTopic(ctx context.Context, cluster *topic.Cluster, sap config.SAP, sou
 // redefine puts the accepted definition into the checkpoint, and drops the positions that belong to the old one.
 func (s *session) redefine(ctx context.Context, bound *binding, next *offsets.Definition) error {
 	checkpoint, old := s.checkpoint, s.checkpoint.Definition
-	if checkpoint.Phase == offsets.PhaseStreaming && !next.Deltas {
+	adopted := checkpoint.Redefine && checkpoint.Following()
+	if adopted && !next.Deltas {
 		return fault.New(fault.BadSettings, fmt.Sprintf("Run 'odp-kafka reload %s' to load it instead.", s.config.Name),
 			"a token was adopted, but the source has no deltas or %s is off", s.config.Variable("DELTAS"))
+	}
+	if err := checkUnshared(s.settings.Entities, s.config); adopted && err != nil {
+		return err
 	}
 	if old != nil {
 		if differences, _ := changes(old, next); len(differences) > 0 {
@@ -151,7 +155,7 @@ func (s *session) redefine(ctx context.Context, bound *binding, next *offsets.De
 func (s *session) dropPositions(old, next *offsets.Definition) {
 	checkpoint := s.checkpoint
 	checkpoint.ChangedSince = time.Time{}
-	if checkpoint.Phase == offsets.PhaseStreaming {
+	if checkpoint.Following() {
 		// The token has just been adopted for the new definition.
 		return
 	}

@@ -71,7 +71,7 @@ func (s *session) apply(command offsets.Command) {
 	s.forgive()
 	s.expectWithin(0)
 	s.forgetChanges()
-	s.bound, s.metadataSince, s.freshStarts, s.timeouts = nil, time.Now(), 0, 0
+	s.bound, s.metadataSince, s.setbacks = nil, time.Now(), setbacks{}
 }
 
 // Apply changes the checkpoint as a command that has no Refusal asks.
@@ -91,7 +91,8 @@ func Apply(checkpoint *offsets.Checkpoint, command offsets.Command) {
 		requestLoad(checkpoint, offsets.Repair, command.LoadOptions)
 	case offsets.ActionAdopt:
 		checkpoint.Phase, checkpoint.Load, checkpoint.Redefine = offsets.PhaseStreaming, nil, true
-		checkpoint.Subscribed, checkpoint.Token, checkpoint.AskedAt = true, command.Token, time.Time{}
+		checkpoint.Subscribed = true
+		checkpoint.MoveTo(command.Token)
 	case offsets.ActionUnsubscribe:
 		checkpoint.Phase, checkpoint.Load = offsets.PhaseUnsubscribing, nil
 	}
@@ -105,7 +106,15 @@ func requestLoad(checkpoint *offsets.Checkpoint, kind offsets.LoadKind, options 
 	}
 	checkpoint.Phase, checkpoint.Load = offsets.PhaseLoading, load
 	if kind != offsets.Repair {
-		checkpoint.Token, checkpoint.AskedAt = "", time.Time{}
+		checkpoint.MoveTo("")
+	}
+}
+
+// endLoad returns to what the entity does between loads.
+func endLoad(checkpoint *offsets.Checkpoint) {
+	checkpoint.Phase, checkpoint.Load = offsets.PhaseLoaded, nil
+	if checkpoint.Token != "" {
+		checkpoint.Phase = offsets.PhaseStreaming
 	}
 }
 

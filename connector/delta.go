@@ -3,7 +3,6 @@ package connector
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/odp-kafka/odp-kafka/connector/config"
@@ -27,12 +26,6 @@ type delta struct {
 
 // followDeltas publishes the changes after the checkpoint's token.
 func (s *session) followDeltas(ctx context.Context) (time.Duration, error) {
-	if s.checkpoint.Seq == 0 && s.checkpoint.LoadNumber == 0 {
-		// An adopted subscription has not been through a load's checks.
-		if err := checkUnshared(s.settings.Entities, s.config); err != nil {
-			return 0, err
-		}
-	}
 	current, err := s.fetchDelta(ctx, s.checkpoint.Token)
 	for err == nil {
 		var next *delta
@@ -148,49 +141,6 @@ func (s *session) explainDeltaFailure(ctx context.Context, failure error, guard 
 	return &explained
 }
 
-// settleToken finds the token that follows the delta, if SAP's answer had none. Finding it can take the next delta,
-// which is then returned.
-func (s *session) settleToken(ctx context.Context, d *delta) (*delta, error) {
-	empty := d.rows.Rows() == 0
-	// Staying on a token that has changes after it would publish them again.
-	if d.token != "" && (d.token != d.from || empty) {
-		return nil, nil
-	}
-	later := successors(d.after, d.from)
-	fresh := slices.DeleteFunc(slices.Clone(later), func(link odp.DeltaLink) bool { return listed(d.before, link.Token) })
-	switch {
-	case len(fresh) == 1:
-		d.token = fresh[0].Token
-		return nil, nil
-	case empty && len(later) == 0:
-		d.token = d.from
-		return nil, nil
-	case empty && len(fresh) == 0:
-		// A replay covers at least the step to the next token, so that step is empty too.
-		d.token = later[0].Token
-		return nil, nil
-	case len(fresh) > 0 || len(later) != 1:
-		return nil, s.tokenUnclear("SAP lists %d later tokens, %d of them new", len(later), len(fresh))
-	}
-	// This was a replay, which ends at the successor unless SAP added newer changes. Those would come again after it.
-	next, err := s.fetchDelta(ctx, later[0].Token)
-	if err != nil {
-		return nil, err
-	}
-	repeats, err := d.rows.Shares(next.rows)
-	if err == nil && repeats {
-		err = s.tokenUnclear("some of its rows come again after the only later token, %s", next.from)
-	}
-	d.token = next.from
-	return next, err
-}
-
-func (s *session) tokenUnclear(cause string, args ...any) error {
-	return fault.New(fault.TokenUnclear,
-		fmt.Sprintf("Run 'odp-kafka reload %s'. SAP Note 3062232 is about missing delta links.", s.config.Name),
-		"a delta came without a new token, and %s", fmt.Sprintf(cause, args...))
-}
-
 // publishDelta commits all of the delta and its token in one transaction.
 func (s *session) publishDelta(ctx context.Context, d *delta) error {
 	rule := pipeline.LogImages
@@ -213,11 +163,12 @@ func (s *session) publishDelta(ctx context.Context, d *delta) error {
 		transaction.mark(offsets.Delta, checkpoint.Seq, d.askedAt)
 	}
 	seq := checkpoint.Seq
-	checkpoint.Token, checkpoint.AskedAt = d.token, time.Time{}
+	checkpoint.MoveTo(d.token)
 	s.succeed(s.config.PollInterval)
 	if err := transaction.end(ctx); err != nil {
 		return err
 	}
+	s.lostReloads = 0
 	if d.rows.Rows() > 0 {
 		s.log.Info("delta", "rows", d.rows.Rows(), "records", checkpoint.Seq-seq, "token", d.token)
 	}

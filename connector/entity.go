@@ -3,7 +3,6 @@ package connector
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -12,17 +11,8 @@ import (
 	"github.com/odp-kafka/odp-kafka/connector/config"
 	"github.com/odp-kafka/odp-kafka/connector/fault"
 	"github.com/odp-kafka/odp-kafka/connector/monitor"
-	"github.com/odp-kafka/odp-kafka/connector/pipeline"
-	"github.com/odp-kafka/odp-kafka/connector/scan"
 	"github.com/odp-kafka/odp-kafka/odp"
 	"github.com/odp-kafka/odp-kafka/offsets"
-)
-
-const (
-	// maxFreshStarts bounds how often one load starts over: each time costs SAP a whole extraction.
-	maxFreshStarts = 5
-	// deltaRetention is how long SAP keeps delivered changes by default.
-	deltaRetention = 24 * time.Hour
 )
 
 // errCommanded ends a load that an operator's command overrules.
@@ -42,9 +32,7 @@ type entity struct {
 	amend   func(*offsets.Checkpoint)
 	// metadataSince makes an operator's command see what they have just changed in SAP.
 	metadataSince time.Time
-	// timeouts counts the transactions with rows that timed out since one last committed.
-	timeouts    int
-	freshStarts int
+	setbacks
 }
 
 func newEntity(m *membership, settings config.Entity) *entity {
@@ -83,41 +71,6 @@ func (e *entity) run(ctx context.Context) {
 			sleep(ctx, e.retry.NextBackOff(), nil)
 		}
 	}
-}
-
-// judge returns the failure that err is, or nil if the entity gets past it by itself.
-func (s *session) judge(err error) *fault.Error {
-	switch {
-	case errors.Is(err, pipeline.ErrShifted) || errors.Is(err, pipeline.ErrLinkDead) || errors.Is(err, scan.ErrLostPlace):
-		s.amend = forgetRanges
-		if s.freshStarts++; s.freshStarts > maxFreshStarts {
-			return fault.New(fault.LoadKeepsFailing, "Look for the cause in /IWFND/ERROR_LOG and ODQMON, or lower PAGE_SIZE, then resume.",
-				"the load started over %d times, last because %w", maxFreshStarts, err)
-		}
-		s.log.Warn("starting the load over; only differences will be published", "cause", err)
-		return nil
-	case errors.Is(err, errNextLoad):
-		s.amend = func(checkpoint *offsets.Checkpoint) { checkpoint.Load = &offsets.Load{Kind: checkpoint.Load.Kind} }
-		s.log.Warn("loading again under the next load number", "cause", err)
-		return nil
-	case fault.Is(err, fault.SubscriptionLost) && s.config.ReloadWhenLost && s.freshStarts < maxFreshStarts:
-		s.freshStarts++
-		s.amend = func(checkpoint *offsets.Checkpoint) { requestLoad(checkpoint, offsets.Reload, offsets.LoadOptions{}) }
-		s.log.Warn("reloading", "code", fault.SubscriptionLost, "cause", Classify(err, s.config).Cause)
-		return nil
-	}
-	failure := *Classify(err, s.config)
-	if errors.Is(err, offsets.ErrTimedOut) && s.publishing {
-		if s.timeouts++; s.timeouts >= 2 {
-			failure.Code = fault.TransactionTimeout
-			failure.Remedy = "Raise KAFKA_TRANSACTION_TIMEOUT, and the brokers' transaction.max.timeout.ms if need be, and restart."
-		}
-	}
-	if s.committed != nil && !s.committed.AskedAt.IsZero() && !failure.Code.Outage() && failure.Code != fault.SubscriptionLost {
-		failure.Remedy += fmt.Sprintf(" A delta is unpublished, and SAP may discard it after %s; from then on only a reload helps.",
-			s.committed.AskedAt.Add(deltaRetention).Format(time.RFC3339))
-	}
-	return &failure
 }
 
 func (e *entity) fail(failure *fault.Error) {

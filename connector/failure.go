@@ -29,6 +29,8 @@ func Classify(err error, entity config.Entity) *fault.Error {
 		return as(fault.SubscriptionUnclear, fmt.Sprintf(
 			"Generate a service for this source alone, with its delta link set and subscription functions, and resume; or set %s=off and restart.",
 			entity.Variable("DELTAS")))
+	case errors.Is(err, offsets.ErrUnread) && topic.Classify(err).Code.Outage():
+		return as(fault.KafkaUnavailable, "If the brokers are well, a dead process left a transaction open; it ends within KAFKA_TRANSACTION_TIMEOUT.")
 	case offsets.Superseded(err):
 		return as(fault.KafkaUnavailable, "The entity starts again from its checkpoint, unless another replica has taken it over.")
 	}

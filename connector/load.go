@@ -124,6 +124,7 @@ func (l *loader) publish(ctx context.Context, page *pipeline.Page) error {
 		l.noteOutage(page.Outage)
 		return l.commit(ctx)
 	}
+	l.readPages = true
 	l.board.Fetched(page.Rows.Rows(), page.Took)
 	if page.Retried {
 		l.diff.Suspect()
@@ -186,10 +187,7 @@ func (l *loader) finish(ctx context.Context) error {
 	}
 	checkpoint, load := l.checkpoint, l.load
 	transaction.mark(offsets.LoadEnded, load.AfterSeq, load.StartedAt)
-	checkpoint.Phase, checkpoint.Load = offsets.PhaseLoaded, nil
-	if checkpoint.Token != "" {
-		checkpoint.Phase = offsets.PhaseStreaming
-	}
+	endLoad(checkpoint)
 	if load.Kind != offsets.Repair {
 		checkpoint.LoadedAt = time.Now().UTC()
 		checkpoint.ChangedSince = changedSince(load.NewestChange, load.StartedAt)
@@ -199,7 +197,7 @@ func (l *loader) finish(ctx context.Context) error {
 	if err := transaction.end(ctx); err != nil {
 		return err
 	}
-	l.freshStarts = 0
+	l.freshStarts, l.brokenReadings = 0, 0
 	l.log.Info("loaded", "kind", load.Kind, "load", checkpoint.LoadNumber, "records", checkpoint.Seq-load.AfterSeq,
 		"dead_letters", transaction.receipt.Counts.DeadLetters, "took", time.Since(load.StartedAt).Round(time.Millisecond))
 	return nil

@@ -33,31 +33,36 @@ func (l *loader) newDiff() diff {
 	}
 	rule := l.scratch.NewTableDiff()
 	rule.Fresh = l.load.AfterSeq == 0
-	return tableDiff{l, rule}
+	return &tableDiff{loader: l, TableDiff: rule}
 }
 
 type tableDiff struct {
 	*loader
 	*pipeline.TableDiff
+	// rows is the table's size at the start of this attempt.
+	rows int64
 }
 
-func (d tableDiff) learn(ctx context.Context, resumed bool) error {
+func (d *tableDiff) learn(ctx context.Context, resumed bool) error {
 	if d.checkpoint.Seq == 0 {
 		return nil
 	}
 	err := d.Learn(ctx, d.bound.published, resumed)
-	if d.load.RowsBefore == 0 {
-		d.load.RowsBefore = d.Unseen()
+	if d.rows = d.Unseen(); d.load.RowsBefore == 0 && d.load.AfterSeq > 0 {
+		d.load.RowsBefore = d.rows
 	}
 	return err
 }
 
-func (d tableDiff) gone(ctx context.Context, deletes *pipeline.Spool) error {
+func (d *tableDiff) gone(ctx context.Context, deletes *pipeline.Spool) error {
 	load := d.load
 	if load.NoDeletes || load.Filter != "" {
 		return nil
 	}
-	if !load.AllowMassDelete && load.RowsBefore > massDeleteFloor && 2*d.Unseen() > load.RowsBefore {
+	for _, rows := range []int64{load.RowsBefore, d.rows} {
+		if load.AllowMassDelete || rows <= massDeleteFloor || 2*d.Unseen() <= rows {
+			continue
+		}
 		command := offsets.ActionReload
 		if load.Kind == offsets.Repair {
 			command = offsets.ActionRepair
@@ -65,7 +70,7 @@ func (d tableDiff) gone(ctx context.Context, deletes *pipeline.Spool) error {
 		return fault.New(fault.MassDelete, fmt.Sprintf(
 			"Check the user's authorisations and the setup tables, then resume. If the rows are really gone, run "+
 				"'odp-kafka %s %s --allow-mass-delete'; to keep them, use --no-deletes.", command, d.config.Name),
-			"SAP no longer sends %d of the table's %d rows, and none of them has been deleted", d.Unseen(), load.RowsBefore)
+			"SAP no longer sends %d of the table's %d rows, and none of them has been deleted", d.Unseen(), rows)
 	}
 	return d.Gone(ctx, d.bound.published, deletes)
 }

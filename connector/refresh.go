@@ -3,9 +3,11 @@ package connector
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/odp-kafka/odp-kafka/connector/config"
+	"github.com/odp-kafka/odp-kafka/connector/fault"
 	"github.com/odp-kafka/odp-kafka/offsets"
 )
 
@@ -60,6 +62,15 @@ func (s *session) pollChanges(ctx context.Context, next time.Duration) error {
 		return err
 	}
 	s.board.Fetched(rows.Rows(), time.Since(began))
+	// Two rows with one key would replace each other at every poll.
+	if err := Explain(rows.CheckUnique(), source); err != nil {
+		failure := *Classify(err, s.config)
+		if failure.Code == fault.DuplicateKey {
+			failure.Remedy = fmt.Sprintf("Remove %s and restart; or set %s to columns that identify a row, then %s.",
+				s.config.Variable("CHANGED_AT"), s.config.Variable("KEY"), newTopicRemedy(s.config))
+		}
+		return &failure
+	}
 
 	transaction := s.begin("")
 	if err := transaction.drain(ctx, rows, s.changes.ApplyAgain); err != nil {

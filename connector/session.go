@@ -17,6 +17,8 @@ import (
 const (
 	// untilCommanded is the wait of an entity that has nothing to do by itself.
 	untilCommanded = time.Duration(math.MaxInt64)
+	// blockedRead is how long reading the checkpoint may take before an abandoned transaction is suspected.
+	blockedRead = 5 * time.Second
 	// kafkaBatchBytes is the largest batch for a topic whose own limit is not known.
 	kafkaBatchBytes = 1_000_000
 )
@@ -41,8 +43,8 @@ type session struct {
 	maxBatchBytes atomic.Int32
 	// changes is what the topic holds, kept between polls of CHANGED_AT.
 	changes *pipeline.TableDiff
-	// refreshed is set once this session has read the whole source.
-	refreshed bool
+	// readPages is set once this session has read a page of a load, and refreshed once it has read the whole source.
+	readPages, refreshed bool
 }
 
 // run returns nil only when a run with Once has nothing left to do for the entity.
@@ -56,7 +58,7 @@ func (s *session) run(ctx context.Context) error {
 	case s.awaitsCredentials():
 		wait = s.config.PollInterval
 	case s.failure != nil && !s.stopped():
-		wait = s.retry.NextBackOff()
+		wait = max(s.retry.NextBackOff(), s.readingPause())
 	}
 	for {
 		_, commanded := s.store.Commands(s.config.Name)
@@ -85,16 +87,18 @@ func (s *session) open(ctx context.Context) (err error) {
 	if err := s.group.confirm(ctx); err != nil {
 		return err
 	}
-	if err := s.checkOffsetsTopic(ctx); err != nil {
+	if err := s.checkSideTopics(ctx); err != nil {
 		return err
 	}
 	name := s.config.Name
-	options := append(s.cluster.Options(), kgo.ProducerBatchMaxBytesFn(s.batchLimit))
-	if s.writer, err = s.store.Fence(ctx, name, s.settings.TransactionalID(name), s.settings.Kafka.TransactionTimeout, options); err != nil {
+	if s.writer, err = s.fence(ctx, name); err != nil {
 		return err
 	}
 	s.log.Debug("fenced the last owner; reading the checkpoint")
-	if s.checkpoint, err = s.store.Read(ctx, name); err != nil {
+	unblock := time.AfterFunc(blockedRead, func() { s.fenceRemoved(ctx) })
+	s.checkpoint, err = s.store.Read(ctx, name)
+	unblock.Stop()
+	if err != nil {
 		return err
 	}
 	if s.checkpoint == nil {
@@ -113,14 +117,41 @@ func (s *session) open(ctx context.Context) (err error) {
 	return nil
 }
 
-// checkOffsetsTopic keeps the store from answering out of a topic that no longer exists.
-func (s *session) checkOffsetsTopic(ctx context.Context) error {
-	info, exists, err := s.cluster.Describe(ctx, topic.Spec{Name: s.offsets.Name, Kind: topic.Offsets})
-	if err == nil && (!exists || info.ID != s.offsets.ID) {
-		s.end(errOffsetsReplaced)
-		return errOffsetsReplaced
+// checkSideTopics keeps the store from answering out of a topic that no longer exists. After a failure it also brings
+// back the other two, in case their absence was the cause.
+func (s *session) checkSideTopics(ctx context.Context) error {
+	for _, spec := range topic.SideSpecs(s.settings) {
+		if spec.Kind != topic.Offsets && s.failure == nil {
+			continue
+		}
+		info, err := s.cluster.Ensure(ctx, spec)
+		if err != nil {
+			return err
+		}
+		if spec.Kind == topic.Offsets && info.ID != s.offsets.ID {
+			s.end(errOffsetsReplaced)
+			return errOffsetsReplaced
+		}
 	}
-	return err
+	return nil
+}
+
+// fenceRemoved settles the transactions that killed processes left open for entities which are no longer configured.
+// Nobody else will, and until they time out they hide every later checkpoint in their partition.
+func (s *session) fenceRemoved(ctx context.Context) {
+	for _, name := range s.store.Entities() {
+		if _, err := s.settings.Entity(name); err == nil {
+			continue
+		}
+		if writer, err := s.fence(ctx, name); err == nil {
+			writer.Close()
+		}
+	}
+}
+
+func (s *session) fence(ctx context.Context, entity string) (*offsets.Writer, error) {
+	options := append(s.cluster.Options(), kgo.ProducerBatchMaxBytesFn(s.batchLimit))
+	return s.store.Fence(ctx, entity, s.settings.TransactionalID(entity), s.settings.Kafka.TransactionTimeout, options)
 }
 
 func (s *session) batchLimit(name string) int32 {

@@ -64,11 +64,17 @@ func CheckToken(entity config.Entity, links []odp.DeltaLink, token string) error
 	return nil
 }
 
-// checkNotReplaced looks for an initialisation after the token. If the token is gone, so is every older one.
+// checkNotReplaced looks for an initialisation after the token or, as SAP may have cleaned both away, for any later
+// token where ours is gone.
 func checkNotReplaced(entity config.Entity, links []odp.DeltaLink, token string) error {
+	ours := listed(links, token)
 	for _, link := range successors(links, token) {
-		if link.Initial && (listed(links, token) || link.Token > token) {
+		switch {
+		case !ours && link.Token < token:
+		case link.Initial:
 			return lost(entity, "someone initialised the subscription again (%s) after the token %s", link.Token, token)
+		case !ours:
+			return lost(entity, "SAP no longer lists the token %s, and someone has read on to %s", token, link.Token)
 		}
 	}
 	return nil
@@ -210,7 +216,8 @@ func (s *session) unsubscribe(ctx context.Context) error {
 
 func (s *session) rest(ctx context.Context) error {
 	checkpoint := s.checkpoint
-	checkpoint.Phase, checkpoint.Subscribed, checkpoint.Token, checkpoint.AskedAt = offsets.PhaseUnsubscribed, false, "", time.Time{}
+	checkpoint.Phase, checkpoint.Subscribed = offsets.PhaseUnsubscribed, false
+	checkpoint.MoveTo("")
 	s.succeed(untilCommanded)
 	return s.commit(ctx)
 }

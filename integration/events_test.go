@@ -140,7 +140,7 @@ func TestKeyEndingInABeforeImageIsSettledByItsCounters(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
 	source := s.Add(stock(odpsim.BeforeImages))
-	source.Insert(item("lone", 1), item("swapped", 1), item("marked", 1))
+	source.Insert(item("lone", 1), item("swapped", 1), item("marked", 1), item("seen early", 1))
 	runOnce(s)
 	before := func(id string) odpsim.Change { return odpsim.Change{Row: item(id, -1), Mode: "U", Counter: -1} }
 	after := func(id string) odpsim.Change { return odpsim.Change{Row: item(id, 2), Mode: "U", Counter: 1} }
@@ -150,11 +150,12 @@ func TestKeyEndingInABeforeImageIsSettledByItsCounters(t *testing.T) {
 		after("passing"), before("passing"),
 		after("twice"), after("twice"), before("twice"),
 		odpsim.Change{Row: item("marked", 0), Marker: true},
+		odpsim.Change{Row: item("seen early", 1), Mode: "C", Counter: 1}, before("seen early"),
 	)
 	runOnce(s)
-	assertSpelt(t, s, "r lone 1.00 C/1", "r swapped 1.00 C/1", "r marked 1.00 C/1",
+	assertSpelt(t, s, "r lone 1.00 C/1", "r swapped 1.00 C/1", "r marked 1.00 C/1", "r seen early 1.00 C/1",
 		"u swapped 2.00 U/1", "u passing 2.00 U/1", "u twice 2.00 U/1", "u twice 2.00 U/1", "d marked - D/-1",
-		"d lone - D/-1", "d passing - D/-1")
+		"c seen early 1.00 C/1", "d lone - D/-1", "d passing - D/-1", "d seen early - D/-1")
 }
 
 func TestKeylessSourceKeysAReversalLikeItsOriginal(t *testing.T) {

@@ -5,6 +5,10 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/odp-kafka/odp-kafka/integration/harness"
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
 )
@@ -239,5 +243,58 @@ func TestGuarantee4RowsThatWouldMakeATableWrongStopIt(t *testing.T) {
 		s.MustRun("reload", "stock", "--yes")
 		runOnce(s)
 		s.AssertLog(source)
+	})
+}
+
+func TestGuarantee4MassDeleteIsJudgedByTheTableAsARestartedLoadLeftIt(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	source := s.Add(odpsim.Customers(1000), "PAGE_SIZE=50")
+	s.SAP.Inject(odpsim.Fault{On: odpsim.NextPage, Times: 1, Before: func(odpsim.Request) { source.ExpireLinks() }})
+	s.SAP.Inject(odpsim.Fault{On: odpsim.NextPage, Skip: 10, Times: 1, Before: func(odpsim.Request) {
+		source.ExpireLinks()
+		source.Remove(odpsim.Span{Count: 1000})
+	}})
+	stopsWith(t, s, "customers", "mass-delete")
+}
+
+func TestRepairWithABadFilterIsDropped(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	source := s.Add(stock(odpsim.AfterImages))
+	runOnce(s)
+	s.MustRun("repair", "stock", "--filter", "QTY eq 1", "--yes")
+	stopsWith(t, s, "stock", "bad-settings", "another --filter")
+	source.Insert(item("a", 1))
+	runOnce(s)
+	assertSpelt(t, s, "c a 1.00 C/1")
+}
+
+func TestReloadThatAnOutageKeepsBreakingOffIsGivenUp(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t, harness.OnFakes())
+	source := s.Add(stock(odpsim.AfterImages), "PAGE_SIZE=1")
+	source.Insert(item("a", 1))
+	runOnce(s)
+	// The first page of each attempt commits, as it changes nothing; the second never does.
+	source.Unqueued(func() { source.Insert(item("b", 1)) })
+	s.FakeKafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: s.Topic("stock"), Err: kerr.InvalidTxnState, Count: -1})
+	s.MustRun("reload", "stock", "--yes")
+	if result := s.Run("run", "--once", "--give-up-after", "2s"); result.Status != 1 || source.Subscription().Inits > 8 {
+		t.Errorf("exit status %d after %d subscriptions", result.Status, source.Subscription().Inits)
+	}
+}
+
+func TestPollThatMeetsAKeyTwiceStops(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, s *harness.Stack, mode string) {
+		spec := stock(odpsim.NoDelta)
+		spec.Columns = append(spec.Columns, odpsim.Column{Name: "AT", Type: odpsim.DateTimeOffset, Filterable: true, ChangedAt: true})
+		source := s.Add(spec, "MODE="+mode, "CHANGED_AT=AT", "REFRESH_INTERVAL=24h")
+		source.Insert(item("a", 1))
+		runOnce(s)
+		source.Insert(item("a", 2))
+		stopsWith(t, s, "stock", "duplicate-key", "Remove ODP_STOCK_CHANGED_AT")
+		assertSpelt(t, s, "r a 1.00 /0")
 	})
 }

@@ -102,6 +102,9 @@ func TestGuarantee6SubscriptionReplacedDuringADeltaOrLoadStops(t *testing.T) {
 				source.ForeignInit()
 			}})
 			stopsWith(t, s, "customers", "subscription-lost")
+			// The other reader goes on, until SAP no longer lists the token with which it began.
+			source.ForeignDelta()
+			source.CleanUp()
 			stopsWith(t, s, "customers", "subscription-lost")
 			assertSubscription(t, source, 2, 0)
 		})
@@ -117,14 +120,19 @@ func TestGuarantee6ShortenedNamesNeverEndAnotherSubscription(t *testing.T) {
 		spec.Name, spec.Set, spec.Rows = name, set, 5
 		return spec
 	}
-	ours := s.Add(named("ours", "EntityOf2LIS_03_BF_MOVEMENTS"))
-	theirs := s.SAP.Add(named("theirs", "EntityOf2LIS_03_BF_MOVEMENTS_X"))
+	ours := s.Add(named("ours", "EntityOf2LIS_03_BF_MOVEMENTS_A"))
+	theirs := s.SAP.Add(named("theirs", "EntityOf2LIS_03_BF_MOVES_ELSEWHERE"))
 	theirs.ForeignInit()
 	runOnce(s)
-	s.MustRun("reload", "ours", "--yes")
-	runOnce(s)
+	reload(s, "ours")
 	assertSubscription(t, ours, 2, 1)
 	assertSubscription(t, theirs, 1, 0)
+
+	alike := s.SAP.Add(named("alike", "EntityOf2LIS_03_BF_MOVEMENTS_B"))
+	alike.ForeignInit()
+	s.MustRun("reload", "ours", "--yes")
+	stopsWith(t, s, "ours", "subscription-unclear")
+	assertSubscription(t, alike, 1, 0)
 }
 
 func TestSourceWhoseSubscriptionCannotBeGuardedIsNotSubscribed(t *testing.T) {
@@ -152,10 +160,54 @@ func TestGuarantee8EntitiesNeverShareASubscription(t *testing.T) {
 	s.Entity("twin", source.Path())
 	s.MustRun("reload", "twin", "--yes")
 	stopsWith(t, s, "twin", "shared-subscription", "ODP_TWIN_DELTAS=off")
+	tokens := source.Subscription().Tokens
+	s.MustRun("adopt", "twin", "--token", tokens[len(tokens)-1], "--yes")
+	s.MustRun("repair", "twin", "--yes")
+	stopsWith(t, s, "twin", "shared-subscription")
 	assertSubscription(t, source, 1, 0)
 
 	s.SetEntity("twin", "DELTAS=off")
+	s.MustRun("reload", "twin", "--yes")
 	source.Churn(seeded(1), 5)
 	runOnce(s)
 	s.AssertTable(source)
+}
+
+func TestAdoptedTokenOutlastsARepairUnderNewSettings(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	source := s.Add(stock(odpsim.AfterImages), "DELTAS=off")
+	source.Insert(item("a", 1))
+	runOnce(s)
+	s.SetEntity("stock", "DELTAS=auto")
+	s.MustRun("adopt", "stock", "--token", source.ForeignInit(), "--yes")
+	s.MustRun("repair", "stock", "--yes")
+	runOnce(s)
+	source.Insert(item("b", 2))
+	runOnce(s)
+	assertSpelt(t, s, "r a 1.00 /0", "c b 2.00 C/1")
+	assertSubscription(t, source, 1, 0)
+}
+
+func TestAutomaticReloadGivesWayToARivalReader(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	source := s.Add(stock(odpsim.AfterImages), "ON_LOST_SUBSCRIPTION=reload")
+	s.SAP.Inject(odpsim.Fault{On: odpsim.Delta, After: func(odpsim.Request) { source.ForeignInit() }})
+	stopsWith(t, s, "stock", "subscription-lost")
+	if loads := s.Read().Checkpoint("stock").Int("load_number"); loads != 6 {
+		t.Errorf("%d loads, want the first and five more", loads)
+	}
+}
+
+func TestAutomaticReloadKeepsNoDeletes(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	source := s.Add(odpsim.Customers(60), "PAGE_SIZE=10", "ON_LOST_SUBSCRIPTION=reload")
+	runOnce(s)
+	source.Unqueued(func() { source.Remove(odpsim.Span{Count: 10}) })
+	s.MustRun("reload", "customers", "--no-deletes", "--yes")
+	s.SAP.Inject(odpsim.Fault{On: odpsim.NextPage, Skip: 2, Times: 1, After: func(odpsim.Request) { source.ForeignInit() }})
+	runOnce(s)
+	assertOps(t, s.Read().Events("customers"), map[string]int{"r": 60})
 }

@@ -76,6 +76,20 @@ func TestGuarantee1RefusedRecordTakesItsCheckpointWithIt(t *testing.T) {
 	}
 }
 
+// blockOffsets leaves a transaction open in every partition of the offsets topic.
+func blockOffsets(t *testing.T, s *harness.Stack, client *kgo.Client) {
+	t.Helper()
+	if err := client.BeginTransaction(); err != nil {
+		t.Fatal(err)
+	}
+	for partition := range int32(12) {
+		record := &kgo.Record{Topic: s.Name + "-offsets", Partition: partition, Key: []byte("stranger"), Value: []byte("{}")}
+		if err := client.ProduceSync(t.Context(), record).FirstErr(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestGuarantee1CheckpointIsReadPastAnOpenTransaction(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
@@ -87,15 +101,7 @@ func TestGuarantee1CheckpointIsReadPastAnOpenTransaction(t *testing.T) {
 
 	// From here on, read_committed consumers see none of the entity's checkpoints until the stranger is done.
 	stranger := s.NewClient(kgo.TransactionalID(s.Name+"-stranger"), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	if err := stranger.BeginTransaction(); err != nil {
-		t.Fatal(err)
-	}
-	for partition := range int32(12) {
-		record := &kgo.Record{Topic: s.Name + "-offsets", Partition: partition, Key: []byte("stranger"), Value: []byte("{}")}
-		if err := stranger.ProduceSync(t.Context(), record).FirstErr(); err != nil {
-			t.Fatal(err)
-		}
-	}
+	blockOffsets(t, s, stranger)
 	source.Insert(item("b", 2))
 	s.AwaitLog(source)
 	connector.Terminate()
@@ -236,4 +242,35 @@ func TestGuarantee5SuccessorThatWouldRepeatRowsStops(t *testing.T) {
 	stopsWith(t, s, "stock", "token-unclear")
 	stopsWith(t, s, "stock", "token-unclear")
 	assertSpelt(t, s)
+}
+
+func TestGuarantee5TokenOfAnInterruptedProbeIsNotTakenForOurs(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Simulate(odpsim.Options{Switches: odpsim.Switches{NoDeltaLink: true, EmptyDeltaKeepsToken: true}})
+	source := s.Add(stock(odpsim.AfterImages))
+	runOnce(s)
+	source.Insert(item("a", 1))
+	// The first answer is lost, the second is its replay, and the third request probes the successor.
+	s.SAP.Inject(odpsim.Fault{On: odpsim.Delta, Times: 1, Effect: odpsim.CutBody})
+	probing, _ := hold(t, s, odpsim.Fault{On: odpsim.Delta, Skip: 2})
+	connector := s.Start("run")
+	probing()
+	connector.Kill()
+	// A probe that SAP finishes this late has the same effect.
+	source.Insert(item("b", 2))
+	s.SAP.Inject(odpsim.Fault{On: odpsim.Delta, Times: 1, After: func(odpsim.Request) { source.ForeignDelta() }})
+	runOnce(s)
+	assertSpelt(t, s, "c a 1.00 C/1", "c b 2.00 C/1")
+}
+
+func TestTransactionOfARemovedEntityDoesNotBlockTheOthers(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	addStocks(s, 2)
+	runOnce(s)
+	killed := s.NewClient(kgo.TransactionalID(s.Name+".stock1"), kgo.TransactionTimeout(10*time.Minute), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	blockOffsets(t, s, killed)
+	s.Set("ODP_ENTITIES=stock0")
+	runOnce(s)
 }

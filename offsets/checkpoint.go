@@ -59,6 +59,8 @@ type Checkpoint struct {
 	Token      string `json:"token,omitempty"`
 	// AskedAt is when the changes after Token were first requested. SAP keeps them for about a day from then.
 	AskedAt time.Time `json:"asked_at,omitzero"`
+	// Probed is a later token whose changes have been requested too, to find out whether it follows Token.
+	Probed string `json:"probed,omitempty"`
 	// ChangedSince is the CHANGED_AT value before which every change has been published.
 	ChangedSince time.Time `json:"changed_since,omitzero"`
 
@@ -186,6 +188,14 @@ func (c *Checkpoint) Clone() *Checkpoint {
 		clone.Load = &load
 	}
 	return &clone
+}
+
+// MoveTo sets the token, whose changes nobody has requested yet.
+func (c *Checkpoint) MoveTo(token string) { c.Token, c.AskedAt, c.Probed = token, time.Time{}, "" }
+
+// Following reports whether the entity follows deltas, or will again after a repair.
+func (c *Checkpoint) Following() bool {
+	return c.Token != "" && (c.Load == nil || c.Load.Kind == Repair)
 }
 
 // Stopped reports whether the entity waits for an operator because of an error.

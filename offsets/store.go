@@ -22,6 +22,9 @@ const (
 	commitTime = 3 * time.Second
 )
 
+// ErrUnread marks a read that did not get to the topic's end, as when a transaction stays open in it.
+var ErrUnread = errors.New("read to the end")
+
 // Store follows the offsets topic, and holds the latest committed checkpoint and the waiting commands of every entity.
 type Store struct {
 	client *kgo.Client
@@ -248,7 +251,7 @@ func (s *Store) readTo(ctx context.Context, listEnds offsetLister, partitions []
 			continue
 		}
 		if err := s.reach(ctx, partition, end.Offset); err != nil {
-			return fmt.Errorf("read %s to its end, which an open transaction can block: %w", s.topic, err)
+			return fmt.Errorf("%w of %s: %w", ErrUnread, s.topic, err)
 		}
 	}
 	return nil

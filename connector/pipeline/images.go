@@ -27,16 +27,19 @@ func TableImages(ctx context.Context, row *Row, sink Sink) error {
 	return sink.Publish(ctx, event)
 }
 
-// tally is a key's state in Withdrawn: the sum of its counters, above two flags.
+// tally is a key's state in Withdrawn: the sum of its counters, above these flags.
 type tally int64
 
 const (
 	endsInBefore tally = 1 << iota
 	inTopic
+	// met is set at a key's first row, and created if that row says that the key is new.
+	met
+	created
 	oneCount
 )
 
-func (t tally) sum() int64 { return int64(t >> 2) }
+func (t tally) sum() int64 { return int64(t >> 4) }
 
 // Withdrawn spools a delete, for the rule Tombstone, of each key whose rows in the delta end in a before image and
 // leave no row: that is, if its counters, plus one if the topic has the key, do not add up to more than zero.
@@ -54,7 +57,8 @@ func Withdrawn(ctx context.Context, delta *Spool, published Published, deletes *
 		err := published.each(ctx, func(row *publishedRow) error {
 			if slot := keys.find(row.key, 0); slot != nil {
 				state := tally(slot.get()) &^ inTopic
-				if row.live {
+				// A repair or a partitioned load may have published a row that the delta has yet to create.
+				if row.live && state&created == 0 {
 					state |= inTopic
 				}
 				slot.set(uint64(state))
@@ -99,7 +103,10 @@ func tallyKeys(delta *Spool, keys *index) (dangling, undecided int, err error) {
 		}
 		state := tally(slot.get())
 		count(state, -1)
-		state = state&^endsInBefore + tally(row.Counter)*oneCount
+		if state&met == 0 && row.image() == OpCreate {
+			state |= created
+		}
+		state = (state|met)&^endsInBefore + tally(row.Counter)*oneCount
 		if row.image() == OpBefore {
 			state |= endsInBefore
 		}

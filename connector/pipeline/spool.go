@@ -183,6 +183,19 @@ func (s *Spool) Shares(other *Spool) (bool, error) {
 	return shared, err
 }
 
+// CheckUnique returns an UnfitError if two rows have one key.
+func (s *Spool) CheckUnique() error {
+	keys := s.scratch.newIndex()
+	defer keys.close()
+	return s.each(func(row *Row) error {
+		if len(row.Key) > 0 && keys.find(row.Key, 0) != nil {
+			return unfit(row, false)
+		}
+		_, err := keys.slot(row.Key, 0)
+		return err
+	})
+}
+
 // Close frees the spool's memory and file. It may be called again.
 func (s *Spool) Close() {
 	for _, chunk := range s.chunks {

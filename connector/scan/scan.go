@@ -215,8 +215,11 @@ func (s *Source) ReadAll(ctx context.Context, consume Consume) (newest time.Time
 	if err != nil {
 		return newest, err
 	}
-	for at := start.encode(); at != nil; {
+	for at, trail := start.encode(), (odp.Trail{}); at != nil; {
 		result, err := s.Read(ctx, at, consume)
+		if err == nil && FollowsLink(result.Next) {
+			err = trail.Follow(string(result.Next))
+		}
 		if errors.Is(err, ErrLostPlace) {
 			err = fault.New(fault.SAPUnavailable, "If this lasts, raise PAGE_SIZE.", "%s", err.Error())
 		}
