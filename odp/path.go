@@ -105,9 +105,12 @@ func resourceStart(segments []string) int {
 
 func leadsElsewhere(segment string) bool { return segment == "" || segment == "." || segment == ".." }
 
+var quotedValue = regexp.MustCompile(`'[^']*'`)
+
 func isNoName(segment string) bool {
 	name, _, keyed := strings.Cut(segment, "(")
-	return name == "" || keyed && !strings.HasSuffix(segment, ")") || strings.ContainsFunc(name, func(r rune) bool {
+	// Outside quotes, a slash among the parentheses would reach the server as a step in the path.
+	return name == "" || strings.Contains(quotedValue.ReplaceAllString(segment, ""), "/") || keyed && !strings.HasSuffix(segment, ")") || strings.ContainsFunc(name, func(r rune) bool {
 		return r == '$' || r == '\'' || unicode.IsSpace(r) || unicode.IsControl(r)
 	})
 }
