@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/odp-kafka/odp-kafka/integration/harness"
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
@@ -12,16 +13,19 @@ import (
 func TestFiftyKillsDuringLoadsAndDeltasLoseAndRepeatNothing(t *testing.T) {
 	const killsPerPhase = 25
 	s, d := harness.New(t), newDice(50, 0)
+	s.Simulate(odpsim.Options{
+		Switches: odpsim.Switches{ReplayIncludesNewer: true, ReplayRepages: true, ReplayReorders: true},
+		Capacity: odpsim.Capacity{PerRequest: 10 * time.Millisecond},
+	})
 	// Three pages or so pass between two kills, so the loads outlast theirs.
-	table := (&entity{tracked: true, key: keyOf(odpsim.Customers(0))}).addTo(s, odpsim.Customers(4000))
-	log := (&entity{tracked: true, log: true}).addTo(s, odpsim.OrderItems(4000))
+	table := (&entity{tracked: true, key: keyOf(odpsim.Customers(0))}).addTo(s, odpsim.Customers(3000))
+	log := (&entity{tracked: true, log: true}).addTo(s, odpsim.OrderItems(3000))
 	s.Set("ODP_PAGE_SIZE=20", "ODP_TOPIC_PARTITIONS=3")
-	s.SAP.SetSwitches(odpsim.Switches{ReplayIncludesNewer: true, ReplayRepages: true, ReplayReorders: true})
 	ambush := newAmbush(s)
 
 	ctx, stopChanges := context.WithCancel(t.Context())
 	var changing sync.WaitGroup
-	changing.Go(func() { s.SAP.KeepChanging(ctx, newDice(50, 1).Rand, 150) })
+	changing.Go(func() { s.SAP.KeepChanging(ctx, newDice(50, 1).Rand, 100) })
 	defer changing.Wait()
 	defer stopChanges()
 
@@ -50,9 +54,12 @@ func TestFiftyKillsDuringLoadsAndDeltasLoseAndRepeatNothing(t *testing.T) {
 		}
 	}
 	killDuring("loading", loadMoments)
-	connector := s.Start("run")
-	s.AwaitPhase(table.Name(), "streaming")
-	s.AwaitPhase(log.Name(), "streaming")
+	connector := s.With("ODP_PAGE_SIZE=500").Start("run")
+	for _, e := range []*entity{table, log} {
+		// Past the long first delta, some deltas get through between the kills.
+		token := s.AwaitPhase(e.Name(), "streaming").Text("token")
+		s.AwaitCheckpoint(e.Name(), func(c harness.JSON) bool { return c.Text("token") != token })
+	}
 	connector.Kill()
 	killDuring("streaming", deltaMoments)
 

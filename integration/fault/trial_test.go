@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odp-kafka/odp-kafka/integration/harness"
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
@@ -110,6 +111,7 @@ func (tr *trial) run() {
 	for _, r := range tr.running() {
 		tr.terminate(r)
 	}
+	tr.abortOpenTransactions()
 	tr.judge()
 }
 
@@ -150,6 +152,16 @@ func (tr *trial) catchUp() {
 		}
 		return nil
 	})
+}
+
+// abortOpenTransactions does what the next run would. A process that ends while the broker is away cannot.
+func (tr *trial) abortOpenTransactions() {
+	for _, e := range tr.entities {
+		tr.Eventually(func() error {
+			_, _, err := tr.NewClient(kgo.TransactionalID(tr.Name + "." + e.Name())).ProducerID(tr.t.Context())
+			return err
+		})
+	}
 }
 
 func (tr *trial) judge() {
