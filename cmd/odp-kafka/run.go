@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,9 @@ import (
 	"github.com/odp-kafka/odp-kafka/connector/config"
 	"github.com/odp-kafka/odp-kafka/connector/monitor"
 )
+
+// gcPercent is low because rows pass through reused buffers. With Go's 100, garbage would slowly take as much memory as they do.
+const gcPercent = 25
 
 func newRunCommand(app *app) *cobra.Command {
 	var options connector.Options
@@ -39,6 +43,9 @@ SIGTERM or Ctrl-C. It goes on from the checkpoints in Kafka, so it can be stoppe
 }
 
 func runConnector(ctx context.Context, settings *config.Config, options connector.Options) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	tasks, ctx := errgroup.WithContext(ctx)

@@ -7,6 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+const maxHeaders = 5
+
 // arena holds the records between two flushes. The client reads them one partition after the other, so they lie
 // apart by partition, in lanes that the processor can read ahead.
 type arena struct {
@@ -15,7 +17,7 @@ type arena struct {
 	now            time.Time
 }
 
-// lane holds records and all that they point to. If a slice moves as it grows, earlier records keep the old one alive.
+// lane holds records and all that they point to. When a slice is replaced, earlier records keep the old one alive.
 type lane struct {
 	bytes   []byte
 	records []kgo.Record
@@ -39,13 +41,20 @@ func (a *arena) recycle() {
 	arenas.Put(a)
 }
 
-func (l *lane) newRecord(name string) *kgo.Record {
-	if used := len(l.records); used == cap(l.records) {
-		// append would copy the records that the client is writing to.
-		l.records = make([]kgo.Record, used, max(2*used, 16))
-	}
-	l.records = append(l.records, kgo.Record{Topic: name})
+// newRecord adds a record, with room for its headers and so many bytes.
+func (l *lane) newRecord(name string, size int) *kgo.Record {
+	l.bytes, l.headers = reserve(l.bytes, size), reserve(l.headers, maxHeaders)
+	l.records = append(reserve(l.records, 1), kgo.Record{Topic: name})
 	return &l.records[len(l.records)-1]
+}
+
+// reserve starts anew rather than grow as append does, which would read records that the client is writing to, and
+// leave four times the garbage.
+func reserve[T any](used []T, more int) []T {
+	if cap(used)-len(used) >= more {
+		return used
+	}
+	return make([]T, 0, 2*max(cap(used), more))
 }
 
 // keep takes the lane's bytes with something appended, and returns what was appended.

@@ -51,7 +51,7 @@ func (c *Committer) Publish(ctx context.Context, event Event) error {
 	c.probe.Key = event.Key
 	partition := int32(c.partitioner.Partition(&c.probe, c.to.Partitions))
 	l := c.room(partition)
-	record := l.newRecord(c.to.Topic)
+	record := l.newRecord(c.to.Topic, len(event.Key)+len(event.Value)+recordOverhead)
 	record.Partition = partition
 	record.Key = l.keep(append(l.bytes, event.Key...))
 	if event.Value != nil {
@@ -95,7 +95,7 @@ func (c *Committer) Reject(ctx context.Context, row *Row) error {
 	}
 	c.counts.DeadLetters++
 	l := c.room(0)
-	record := l.newRecord(c.to.DeadLetters)
+	record := l.newRecord(c.to.DeadLetters, len(value))
 	record.Key, record.Value = []byte(c.to.Entity), l.keep(append(l.bytes, value...))
 	return c.produce(ctx, record)
 }

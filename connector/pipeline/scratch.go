@@ -10,7 +10,7 @@ import (
 
 const (
 	// spoolBudget is the memory that all spools of a process share before they use the disk.
-	spoolBudget = 32 << 20
+	spoolBudget = 24 << 20
 	// indexBudget is the same for all indexes.
 	indexBudget = 64 << 20
 	chunkSize   = 128 << 10
