@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -61,9 +61,10 @@ func (a *app) execute(ctx context.Context, root *cobra.Command) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "odp-kafka:", fault.Printable(err.Error()))
+	// Cobra indents its suggestions with a tab, which is not printable.
+	root.PrintErrln("odp-kafka:", fault.Printable(strings.ReplaceAll(err.Error(), "\t", "  ")))
 	if _, misused := errors.AsType[usageError](err); misused || !started {
-		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
+		root.PrintErrf("See '%s --help'.\n", command.CommandPath())
 		return exitUsage
 	}
 	if _, bad := errors.AsType[*config.Problems](err); bad {

@@ -20,7 +20,7 @@ func newDemoCommand(*app) *cobra.Command {
 Schema Registry, and the connector. It needs no settings, ignores any that are set, and keeps nothing.`,
 		Example: `  odp-kafka demo
   odp-kafka demo --duration 10s`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, out := command.Context(), command.OutOrStdout()
 			if duration < 0 {

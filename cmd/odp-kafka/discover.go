@@ -37,7 +37,7 @@ name works even if the user may not read the catalog. It needs only the SAP sett
 		Example: `  odp-kafka discover
   odp-kafka discover 'Z*SALES' --deltas
   odp-kafka discover API_PRODUCT_SRV --json | jq -r '.sets[].name'`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMost(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
 			settings, err := app.settings(config.NeedSAP)

@@ -52,5 +52,6 @@ It takes its settings from environment variables, or from --env-file.`,
 	} {
 		root.AddCommand(newCommand(app))
 	}
+	requireShell(root)
 	return root
 }

@@ -23,7 +23,7 @@ func newPreviewCommand(app *app) *cobra.Command {
 each key and value as a line of JSON. It never subscribes, and needs only the SAP settings.`,
 		Example: `  odp-kafka preview orders
   odp-kafka preview orders --rows 1 | jq .value`,
-		Args:              cobra.ExactArgs(1),
+		Args:              oneEntity,
 		ValidArgsFunction: app.completeEntity,
 		RunE: func(command *cobra.Command, args []string) error {
 			if count < 1 || count > maxPreviewRows {

@@ -29,7 +29,7 @@ type request struct {
 // attach gives a subcommand what all requests have in common.
 func (r *request) attach(app *app, command *cobra.Command) *cobra.Command {
 	command.Long += "\n\nThe command goes through Kafka to the running connector, or else to the next run, and acts once.\nIt needs only the Kafka settings."
-	command.Args, command.ValidArgsFunction = cobra.ExactArgs(1), app.completeEntity
+	command.Args, command.ValidArgsFunction = oneEntity, app.completeEntity
 	command.RunE = func(command *cobra.Command, args []string) error {
 		state, names, err := app.readState(command, args)
 		if err != nil {

@@ -28,7 +28,7 @@ func newRunCommand(app *app) *cobra.Command {
 SIGTERM or Ctrl-C. It goes on from the checkpoints in Kafka, so it can be stopped or killed at any time.`,
 		Example: `  odp-kafka run --env-file sap.env
   odp-kafka run --once`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			settings, err := app.settings(config.NeedSAP | config.NeedKafka | config.NeedRegistry | config.NeedEntities)
 			if err != nil {

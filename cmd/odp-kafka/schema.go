@@ -54,7 +54,7 @@ It never holds credentials.`,
   odp-kafka schema orders --ddl flink
   odp-kafka schema --metadata metadata.xml A_SalesOrder --expand to_Item
   odp-kafka schema --metadata metadata.xml --json | jq -r .entity_set`,
-		Args:    cobra.MaximumNArgs(1),
+		Args:    atMost(1),
 		PreRunE: func(_ *cobra.Command, args []string) error { return c.checkUsage(args) },
 		RunE:    c.run,
 

@@ -53,7 +53,7 @@ Switches, for --switch:
   odp-kafka simulate --metadata metadata.xml --switch links=relative,confirm-on-use
   curl -u ` + odpsim.DefaultUser + ":" + odpsim.DefaultPassword + ` localhost:8000/simulator/sources/customers \
     -d '{"update": {"KUNNR": "0000100001"}, "set": {"NAME1": "Vega Robotics"}}'`,
-		Args: cobra.NoArgs,
+		Args: atMost(0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			return s.run(command.Context(), command.OutOrStdout(), command.ErrOrStderr())
 		},

@@ -42,7 +42,7 @@ It reads Kafka and the schema registry, joins no consumer group, and needs no SA
   odp-kafka tail orders --max 5 | jq .value
   odp-kafka tail orders --no-follow > orders.jsonl
   odp-kafka tail orders | jq 'select(.op == "d") | .key'`,
-		Args:              cobra.ExactArgs(1),
+		Args:              oneEntity,
 		ValidArgsFunction: app.completeEntity,
 		RunE: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("max") && tail.limit == 0 {

@@ -29,8 +29,8 @@ topic, extra in it or differing, and the rows that cannot be converted. It exits
 It never subscribes and writes nothing, but costs SAP as much as a load. Changes that still wait in
 SAP's queue show as differences. Only tables can be verified.`,
 		Example: `  odp-kafka verify orders
-  odp-kafka verify orders --limit 0 --json | jq -c '.missing.rows[].key'`,
-		Args:              cobra.ExactArgs(1),
+  odp-kafka verify orders --limit 0 --json | jq -c '.missing.rows[]?.key'`,
+		Args:              oneEntity,
 		ValidArgsFunction: app.completeEntity,
 		RunE: func(command *cobra.Command, args []string) error {
 			settings, entity, err := app.entity(args[0], config.NeedSAP|config.NeedKafka|config.NeedRegistry)
