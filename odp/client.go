@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/cookiejar"
@@ -47,7 +48,7 @@ func NewClient(options Options) (*Client, error) {
 	options.UserAgent = cmp.Or(options.UserAgent, "odp-kafka")
 	origin, prefix, err := parseBase(options.URL)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the SAP URL %w", err)
 	}
 	jar, err := cookiejar.New(nil)
 	if err != nil {
@@ -69,19 +70,25 @@ func NewClient(options Options) (*Client, error) {
 	return c, nil
 }
 
+// CheckURL says what an address must be like, if NewClient would refuse it.
+func CheckURL(address string) error {
+	_, _, err := parseBase(address)
+	return err
+}
+
 // parseBase never repeats the address in an error, since it may hold a password.
 func parseBase(address string) (origin *url.URL, prefix string, err error) {
 	base, err := url.Parse(strings.TrimSpace(address))
 	switch {
 	case err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "":
-		return nil, "", errors.New("the SAP URL must look like https://host:port")
+		return nil, "", errors.New("must look like https://host:port")
 	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
-		return nil, "", errors.New("the SAP URL must hold no user, password or query: they have settings of their own")
+		return nil, "", errors.New("must hold no user, password or query: they have settings of their own")
 	}
 	path := strings.TrimRight(base.EscapedPath(), "/")
 	prefix = path[:max(len(path)-len(sapRoot), 0)]
 	if path != "" && !strings.EqualFold(path[len(prefix):], sapRoot) {
-		return nil, "", errors.New("the SAP URL must have no path, or one that ends in " + sapRoot + "; the service belongs in SOURCE")
+		return nil, "", errors.New("must have no path, or one that ends in " + sapRoot + "; the service belongs in SOURCE")
 	}
 	return &url.URL{Scheme: base.Scheme, Host: base.Host}, prefix, nil
 }

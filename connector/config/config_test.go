@@ -114,6 +114,7 @@ func TestEachMistakeGivesOneProblemThatNamesItsVariable(t *testing.T) {
 		"SAP_URL=":                          "SAP_URL: is not set",
 		"SAP_URL=sap:44300":                 "SAP_URL: is not one http or https address",
 		"SAP_URL=https://sap?sap-client=10": "SAP_URL: must end before the '?'",
+		"SAP_URL=https://sap/ZSALES_SRV":    "SAP_URL: must have no path",
 		"SAP_CLIENT=1":                      `SAP_CLIENT: "1" is not a client`,
 		"SAP_LANGUAGE=English":              "SAP_LANGUAGE:",
 		"SAP_TIMEOUT=30":                    `SAP_TIMEOUT: "30" is not a duration`,

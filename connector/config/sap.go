@@ -45,6 +45,9 @@ func (s scope) sap() SAP {
 		MaxRequests: s.count("MAX_REQUESTS", given.MaxRequests, 1000),
 		OAuth:       s.oauth(),
 	}
+	if err := odp.CheckURL(sap.URL); sap.URL != "" && err != nil {
+		s.report("URL", "%v", err)
+	}
 	if !sapClient.MatchString(given.Client) {
 		s.report("CLIENT", "%q is not a client; give its three digits, such as 100 or 001", given.Client)
 	}
