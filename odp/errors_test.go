@@ -32,6 +32,7 @@ func TestAnswersAreClassified(t *testing.T) {
 		{403, "text/html", page, Refused, "HTTP 403"},
 		{404, "text/plain", "", NotFound, "Not Found"},
 		{401, "text/html", page, Logon, "HTTP 401"},
+		{401, "text/html", "<title>Logon failed</title>\n<h1>Logon failed</h1>Call us", Logon, "HTTP 401: Logon failed Call us"},
 		{408, "text/plain", "", Unavailable, "408"},
 		{429, "application/json", jsonError("Q", "Quota"), Unavailable, "Quota"},
 		{500, "application/json", `{"error":{"code":"X/1","message":"Dump","innererror":"none"}}`, Failed, "X/1: Dump"},

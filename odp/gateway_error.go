@@ -121,20 +121,21 @@ func (s secrets) statusError(status int, r io.Reader) *Error {
 	return e
 }
 
-// visibleText returns what a browser would show of a page, or of plain text.
+// visibleText returns what a browser would show of a page, or of plain text. A heading that repeats the title is left out.
 func visibleText(page []byte) string {
-	var text strings.Builder
+	var texts []string
 	tokens := html.NewTokenizer(bytes.NewReader(page))
 	hidden := false
 	for token := tokens.Next(); token != html.ErrorToken; token = tokens.Next() {
 		if token == html.TextToken && !hidden {
-			text.Write(tokens.Text())
-			text.WriteByte(' ')
+			if text := bytes.TrimSpace(tokens.Text()); len(text) > 0 {
+				texts = append(texts, string(text))
+			}
 		}
 		name, _ := tokens.TagName()
 		hidden = token == html.StartTagToken && (string(name) == "script" || string(name) == "style")
 	}
-	return text.String()
+	return strings.Join(slices.Compact(texts), " ")
 }
 
 func logonPageError() *Error {
