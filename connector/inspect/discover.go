@@ -107,7 +107,7 @@ func DescribeServices(ctx context.Context, client *odp.Client, services []Servic
 		}
 		service := &services[i]
 		for _, set := range model.Sets {
-			helper := takesParameters(set) || slices.ContainsFunc(model.Sets, func(other *edmx.EntitySet) bool { return other.DeltaLinks == set })
+			helper := resultsOf(set) != nil || slices.ContainsFunc(model.Sets, func(other *edmx.EntitySet) bool { return other.DeltaLinks == set })
 			if !helper && (set.ChangeTracking || !onlyDeltas) {
 				service.Sets = append(service.Sets, describeSet(ctx, client, odp.Path{Service: service.Name, Resource: set.Name}, model, set, names))
 			}
@@ -159,11 +159,9 @@ func obstacle(path odp.Path, service *edmx.Service, set *edmx.EntitySet) string 
 		return "its name cannot be written as a SOURCE"
 	}
 	for _, view := range service.Sets {
-		for _, results := range view.Type.Navigations {
-			if results.Target == set.Type && takesParameters(view) {
-				return fmt.Sprintf("it needs parameters: write its SOURCE like %s/%s(%s='…')/%s",
-					path.Service, view.Name, strings.Join(view.Type.Key, "='…',"), results.Name)
-			}
+		if results := resultsOf(view); results != nil && results.Target == set.Type {
+			return fmt.Sprintf("it needs parameters: write its SOURCE like %s/%s(%s='…')/%s",
+				path.Service, view.Name, strings.Join(view.Type.Key, "='…',"), results.Name)
 		}
 	}
 	if set.RequiresFilter {
@@ -172,9 +170,13 @@ func obstacle(path odp.Path, service *edmx.Service, set *edmx.EntitySet) string 
 	return ""
 }
 
-// takesParameters reports whether the set is the way into a CDS view with parameters, and has no rows of its own.
-func takesParameters(set *edmx.EntitySet) bool {
-	return strings.HasSuffix(set.Type.Name, "Parameters") && (set.Type.Navigation("Results") != nil || set.Type.Navigation("Set") != nil)
+// resultsOf returns the way from a CDS view's parameters to its rows, or nil if the set is no such parameters. Their
+// other navigations lead to value helps, which need none.
+func resultsOf(set *edmx.EntitySet) *edmx.Navigation {
+	if !strings.HasSuffix(set.Type.Name, "Parameters") {
+		return nil
+	}
+	return cmp.Or(set.Type.Navigation("Results"), set.Type.Navigation("Set"))
 }
 
 var (
