@@ -23,13 +23,19 @@ const (
 )
 
 type savedSchema struct {
-	Namespace    string      `xml:",attr"`
-	Alias        string      `xml:",attr"`
-	EntityTypes  []savedType `xml:"EntityType"`
-	ComplexTypes []savedType `xml:"ComplexType"`
-	Associations []savedLink `xml:"Association"`
-	Sets         []savedSet  `xml:"EntityContainer>EntitySet"`
-	SetLinks     []savedLink `xml:"EntityContainer>AssociationSet"`
+	Namespace    string           `xml:",attr"`
+	Alias        string           `xml:",attr"`
+	EntityTypes  []savedType      `xml:"EntityType"`
+	ComplexTypes []savedType      `xml:"ComplexType"`
+	Associations []savedLink      `xml:"Association"`
+	Containers   []savedContainer `xml:"EntityContainer"`
+}
+
+type savedContainer struct {
+	Name     string      `xml:",attr"`
+	Default  string      `xml:"IsDefaultEntityContainer,attr"`
+	Sets     []savedSet  `xml:"EntitySet"`
+	SetLinks []savedLink `xml:"AssociationSet"`
 }
 
 type savedSet struct {
@@ -55,6 +61,7 @@ type savedProperty struct {
 	Precision  string `xml:",attr"`
 	Scale      string `xml:",attr"`
 	Format     string `xml:"display-format,attr"`
+	Collection string `xml:"CollectionKind,attr"`
 	Filterable string `xml:"filterable,attr"`
 	Role       string `xml:"aggregation-role,attr"`
 }
@@ -110,19 +117,39 @@ func parseSaved(text []byte) (*saved, error) {
 		return nil, errors.New("this is OData v4, and only v2 is simulated")
 	}
 	d := &saved{types: map[string]*savedType{}, links: map[string]*savedLink{}}
+	var containers []savedContainer
 	for _, schema := range root.Schemas {
 		d.add(schema)
+		containers = append(containers, schema.Containers...)
+	}
+	main := max(slices.IndexFunc(containers, func(c savedContainer) bool { return c.Default == "true" }), 0)
+	for i, container := range containers {
+		if i != main {
+			container.qualify()
+		}
+		d.sets, d.setLinks = append(d.sets, container.Sets...), append(d.setLinks, container.SetLinks...)
 	}
 	return d, nil
 }
 
+// qualify names the sets as OData addresses those outside the default container.
+func (c savedContainer) qualify() {
+	for i := range c.Sets {
+		c.Sets[i].Name = c.Name + "." + c.Sets[i].Name
+	}
+	for _, link := range c.SetLinks {
+		for i := range link.Ends {
+			link.Ends[i].EntitySet = c.Name + "." + link.Ends[i].EntitySet
+		}
+	}
+}
+
 func (d *saved) add(schema savedSchema) {
-	if schema.Sets != nil {
+	if slices.ContainsFunc(schema.Containers, func(c savedContainer) bool { return c.Sets != nil }) {
 		d.name = cmp.Or(d.name, schema.Namespace)
 	}
-	d.sets, d.setLinks = append(d.sets, schema.Sets...), append(d.setLinks, schema.SetLinks...)
 	for _, t := range slices.Concat(schema.EntityTypes, schema.ComplexTypes) {
-		d.types[schema.Namespace+"."+t.Name], d.types[schema.Alias+"."+t.Name] = &t, &t
+		d.types[schema.Namespace+"."+t.Name], d.types[schema.Alias+"."+t.Name], d.types[t.Name] = &t, &t, &t
 	}
 	for _, link := range schema.Associations {
 		d.links[schema.Namespace+"."+link.Name], d.links[schema.Alias+"."+link.Name] = &link, &link
@@ -152,7 +179,7 @@ func (d *saved) columns(t savedType, depth int, budget *int) (columns []Column) 
 	}
 	keyless := slices.ContainsFunc(t.Key, named(modeColumn))
 	for _, p := range t.Properties {
-		if *budget--; *budget < 0 || p.Name == modeColumn || p.Name == counterColumn {
+		if *budget--; *budget < 0 || cmp.Or(p.Collection, "None") != "None" || p.Name == modeColumn || p.Name == counterColumn {
 			continue
 		}
 		c := Column{
