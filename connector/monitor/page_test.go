@@ -81,6 +81,9 @@ func TestPageShowsLoadsDeltasAndErrors(t *testing.T) {
 	page.await(`texts("td:not(:first-child)")`, "Delta|1,200 updated, 30 deleted|9203542–9204771|340 ms")
 	page.await(`all(".ranges").length`, "0")
 	page.screenshot("deltas")
+
+	page.click(`[data-entity="materials"] summary`)
+	page.await(`all(".ranges progress:indeterminate").length`, "1")
 }
 
 func TestPageBehindAProxyFollowsARestart(t *testing.T) {

@@ -85,12 +85,13 @@ function facts(entity, status) {
 function ranges(load, parts, status) {
   // SAP does not count each range, so a bar compares it with the largest, or with an even share if that is more.
   const max = Math.max(...parts.map((part) => part.rows), (load.expected ?? 0) / parts.length, 1);
+  const measurable = parts.length > 1 || load.expected;
   const labelled = parts.length <= mostLabelledRanges;
   const items = parts.map((part, i) => {
     const label = part.label || (parts.length > 1 ? `range ${i + 1}` : "all rows");
     return html("li", { class: part.done ? "good" : "busy", title: `${label}: ${count(part.rows)} rows${part.done ? ", done" : ""}` },
       labelled && html("span", "label", label),
-      html("progress", { max, value: part.done ? max : part.rows }),
+      html("progress", measurable || part.done ? { max, value: part.done ? max : part.rows } : {}),
       labelled && html("span", "number", `${part.done ? "✓ " : ""}${count(part.rows)}`));
   });
   const done = parts.length > 1 ? `: ${parts.filter((part) => part.done).length} of ${parts.length} ranges done` : "";
