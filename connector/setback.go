@@ -78,6 +78,8 @@ func (s *session) weigh(failure *fault.Error, checkpoint *offsets.Checkpoint) {
 		// No setting could mend a command's filter, and the repair would keep the deltas waiting.
 		s.amend = endLoad
 		failure.Remedy = fmt.Sprintf("The repair has been dropped. Run 'odp-kafka repair %s' with another --filter, or resume.", s.config.Name)
+	case code == fault.SubscriptionLost && checkpoint.LastCommand != nil && checkpoint.LastCommand.Action == offsets.ActionAdopt:
+		failure.Remedy += " But if adopt was given a wrong token, adopt the right one: a reload drops the changes in SAP's queue."
 	case !checkpoint.AskedAt.IsZero() && code != fault.SubscriptionLost:
 		failure.Remedy += fmt.Sprintf(" A delta is unpublished, and SAP may discard it after %s; from then on only a reload helps.",
 			checkpoint.AskedAt.Add(deltaRetention).Format(time.RFC3339))

@@ -148,6 +148,20 @@ func TestAdoptContinuesAnotherToolsTokenWithoutALoad(t *testing.T) {
 	assertSubscription(t, source, 1, 0)
 }
 
+func TestAdoptOfAWrongTokenCanBeCorrected(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	source := filledStock(s)
+	token := source.ForeignInit()
+	source.Insert(item("E", 5))
+
+	s.MustRun("adopt", "stock", "--yes", "--token", token[:len(token)-1])
+	stopsWith(t, s, "stock", "subscription-lost", "adopt the right one")
+	s.MustRun("adopt", "stock", "--yes", "--token", token)
+	runOnce(s)
+	assertSpelt(t, s, "c E 5.00 C/1")
+}
+
 func TestAdoptTakesATokenAsItIsPasted(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
