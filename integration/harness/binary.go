@@ -2,6 +2,7 @@ package harness
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -28,6 +30,10 @@ func Main(m *testing.M) {
 	}
 	defer os.RemoveAll(folder)
 	buildFolder = folder
+	// The tests mostly wait, so more run at once than there are cores. Run parses the flags, so -parallel still wins.
+	if err := flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), 6))); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
