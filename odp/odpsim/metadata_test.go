@@ -95,17 +95,18 @@ func TestSavedMetadataInAnyEncoding(t *testing.T) {
 	}
 }
 
-func TestSavedMetadataWithTwoContainersAndACollection(t *testing.T) {
+func TestSavedMetadataWithSeveralContainersAndACollection(t *testing.T) {
 	const document = `<Edmx><DataServices><Schema Namespace="Z">
 <EntityType Name="T"><Key><PropertyRef Name="ID"/></Key><Property Name="ID" Type="Edm.Int32"/>
 <Property Name="Tags" Type="Edm.String" CollectionKind="List"/></EntityType>
 <EntityContainer Name="Other"><EntitySet Name="Rows" EntityType="T"/></EntityContainer>
 <EntityContainer Name="Main" IsDefaultEntityContainer="true"><EntitySet Name="Rows" EntityType="Z.T"/></EntityContainer>
+<EntityContainer Name="Also" IsDefaultEntityContainer="true"><EntitySet Name="Rows" EntityType="Z.T"/><EntitySet Name="More" EntityType="Z.T"/></EntityContainer>
 </Schema></DataServices></Edmx>`
 	g := start(t, odpsim.Options{})
 	_, err := g.AddMetadata(strings.NewReader(document), 3)
 	succeeds(t, err)
-	for _, path := range []string{"Z/Rows", "Z/Other.Rows"} {
+	for _, path := range []string{"Z/Rows", "Z/Other.Rows", "Z/Also.Rows", "Z/More"} {
 		page := g.get(path)
 		equal(t, path+" rows", len(page.D.Results), 3)
 		equal(t, path+" has the collection", strings.Contains(page.body, "Tags"), false)

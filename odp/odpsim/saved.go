@@ -87,6 +87,7 @@ type savedLink struct {
 type saved struct {
 	name     string
 	sets     []savedSet
+	taken    map[string]bool
 	setLinks []savedLink
 	types    map[string]*savedType
 	links    map[string]*savedLink
@@ -116,32 +117,37 @@ func parseSaved(text []byte) (*saved, error) {
 	if strings.HasPrefix(root.Version, "4") {
 		return nil, errors.New("this is OData v4, and only v2 is simulated")
 	}
-	d := &saved{types: map[string]*savedType{}, links: map[string]*savedLink{}}
+	d := &saved{taken: map[string]bool{}, types: map[string]*savedType{}, links: map[string]*savedLink{}}
 	var containers []savedContainer
 	for _, schema := range root.Schemas {
 		d.add(schema)
 		containers = append(containers, schema.Containers...)
 	}
-	main := max(slices.IndexFunc(containers, func(c savedContainer) bool { return c.Default == "true" }), 0)
-	for i, container := range containers {
-		if i != main {
-			container.qualify()
-		}
-		d.sets, d.setLinks = append(d.sets, container.Sets...), append(d.setLinks, container.SetLinks...)
+	hasDefault := slices.ContainsFunc(containers, savedContainer.isDefault)
+	for _, container := range containers {
+		d.addContainer(container, hasDefault && !container.isDefault())
 	}
 	return d, nil
 }
 
-// qualify names the sets as OData addresses those outside the default container.
-func (c savedContainer) qualify() {
-	for i := range c.Sets {
-		c.Sets[i].Name = c.Name + "." + c.Sets[i].Name
+func (c savedContainer) isDefault() bool { return c.Default == "true" }
+
+// addContainer puts the container's name before those of its sets if it is not the default one, or they are taken.
+func (d *saved) addContainer(c savedContainer, qualified bool) {
+	addresses := map[string]string{}
+	for _, set := range c.Sets {
+		if qualified || d.taken[set.Name] {
+			addresses[set.Name] = c.Name + "." + set.Name
+			set.Name = addresses[set.Name]
+		}
+		d.sets, d.taken[set.Name] = append(d.sets, set), true
 	}
 	for _, link := range c.SetLinks {
-		for i := range link.Ends {
-			link.Ends[i].EntitySet = c.Name + "." + link.Ends[i].EntitySet
+		for i, end := range link.Ends {
+			link.Ends[i].EntitySet = cmp.Or(addresses[end.EntitySet], end.EntitySet)
 		}
 	}
+	d.setLinks = append(d.setLinks, c.SetLinks...)
 }
 
 func (d *saved) add(schema savedSchema) {
