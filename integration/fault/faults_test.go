@@ -227,10 +227,24 @@ func (tr *trial) restartBroker(d dice) (then func()) {
 	}
 	sharedBroker.restarting.Store(tr.Real())
 	defer sharedBroker.restarting.Store(false)
-	time.Sleep(200 * time.Millisecond) // for the markers of the last commits
+	if tr.Real() {
+		tr.awaitMarkers()
+	}
 	tr.RestartBroker()
 	tr.totals.add("broker restarts", 1)
 	return nil
+}
+
+// awaitMarkers waits until the broker has finished the commits and aborts that have reached it.
+func (tr *trial) awaitMarkers() {
+	time.Sleep(200 * time.Millisecond)
+	tr.Eventually(func() error {
+		ending, err := tr.Admin.ListTransactions(tr.t.Context(), nil, []string{"PrepareCommit", "PrepareAbort", "PrepareEpochFence"})
+		if len(ending) > 0 {
+			return fmt.Errorf("%d transactions are ending", len(ending))
+		}
+		return err
+	})
 }
 
 func (tr *trial) stopRegistry(d dice) {
