@@ -121,7 +121,8 @@ func linkResource(path, current string) (string, error) {
 	}
 	if segments, err := splitSegments(path); err == nil {
 		resource := segments[min(resourceStart(segments), len(segments)):]
-		if len(resource) > 0 && !slices.ContainsFunc(resource, leadsElsewhere) && !slices.ContainsFunc(resource, isNoName) {
+		// A resource must also begin where it would without the service, or its stored form would read back as another.
+		if len(resource) > 0 && resourceStart(resource) == 0 && !slices.ContainsFunc(resource, leadsElsewhere) && !slices.ContainsFunc(resource, isNoName) {
 			return strings.Join(resource, "/"), nil
 		}
 	}

@@ -140,7 +140,7 @@ func TestRequestsOnTheWire(t *testing.T) {
 }
 
 func FuzzLink(f *testing.F) {
-	for _, link := range append(deltaLinks, "../..?a", "//sap.invalid/V(P='a%2Fb')/Results?$skip=%zz#", "%2e%2e/x", "a('/../')", "0(/../)") {
+	for _, link := range append(deltaLinks, "../..?a", "//sap.invalid/V(P='a%2Fb')/Results?$skip=%zz#", "%2e%2e/x", "a('/../')", "0(/../)", "sap/opu/odata/sap/SRV/A/B") {
 		f.Add(link)
 	}
 	client, err := NewClient(Options{URL: "https://sap.invalid"})
