@@ -97,7 +97,7 @@ func (p *process) stay(ctx context.Context) error {
 		err := p.takePart(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // the error is only that of being told to stop
 		case errors.Is(err, errInstanceTaken):
 			// Taking the name back would start a duel.
 			p.instance = p.settings.Instance + "-" + rand.Text()[:6]
