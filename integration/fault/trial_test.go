@@ -2,6 +2,7 @@ package fault
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -142,7 +143,7 @@ func (tr *trial) catchUp() {
 			tr.command("resume", e)
 		}
 	}
-	tr.Eventually(func() error {
+	check := func() error {
 		ledger := readLedger(tr.t, tr.Stack, tr.Peek())
 		tr.tendStops(ledger, stoppedSince)
 		for _, e := range tr.entities {
@@ -151,7 +152,24 @@ func (tr *trial) catchUp() {
 			}
 		}
 		return nil
+	}
+	// Another seed's restart of the broker is no calm, so the wait begins anew after it.
+	var behind error
+	tr.Eventually(func() error {
+		if behind = check(); sharedBroker.restarting.Load() {
+			return nil
+		}
+		return behind
 	})
+	if behind != nil {
+		tr.Eventually(func() error {
+			if sharedBroker.restarting.Load() {
+				return errors.New("the broker is restarting")
+			}
+			return nil
+		})
+		tr.Eventually(check)
+	}
 }
 
 // abortOpenTransactions does what the next run would. A process that ends while the broker is away cannot.
