@@ -35,7 +35,7 @@ func resolve(t *edmx.Type, name string) (string, error) {
 	}
 	switch len(alike) {
 	case 0:
-		return "", fmt.Errorf("%s has no column %s; the nearest it has: %s", t.Name, quote(name), edmx.Nearest(name, names))
+		return "", fmt.Errorf("there is no column %s; the nearest are %s", quote(name), edmx.Nearest(name, names))
 	case 1:
 		return alike[0], nil
 	default:

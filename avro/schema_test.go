@@ -121,13 +121,13 @@ func TestOptionsThatCannotWork(t *testing.T) {
 	set := orders()
 	set.Type.Properties = append(set.Type.Properties, text("NOTE"))
 	for want, options := range map[string]avro.Options{
-		`SELECT "Addrxss": Row has no column "Addrxss"; the nearest it has: "Address"`: {Select: []string{"Addrxss"}},
+		`SELECT "Addrxss": there is no column "Addrxss"; the nearest are "Address"`: {Select: []string{"Addrxss"}},
 
 		`"note" could be Note or NOTE`:  {Select: []string{"note"}},
 		"name it in EXPAND too":         {Select: []string{"Items/Net"}},
 		"Day has no columns inside it":  {Select: []string{"Day/Month"}},
 		"only navigation properties":    {Expand: []string{"Address"}},
-		`Item has no column ""`:         {Expand: []string{"Items/"}},
+		`there is no column ""`:         {Expand: []string{"Items/"}},
 		"deeper than the limit":         {Expand: []string{strings.Repeat("Items/Order/", 9) + "Items"}},
 		"name them as Address/COLUMN":   {AsString: []string{"Address"}},
 		"fixed types":                   {AsString: []string{"ODQ_ENTITYCNTR"}},

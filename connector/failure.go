@@ -40,14 +40,14 @@ func Classify(err error, entity config.Entity) *fault.Error {
 	case odp.Failed:
 		return as(fault.SAPUnavailable, "If this lasts, look it up in /IWFND/ERROR_LOG and ODQMON.")
 	case odp.Logon:
-		return as(fault.SAPLogon, "Correct the SAP credentials or unlock the user, then resume or restart. A changed _FILE secret is tried by itself.")
+		return as(fault.SAPLogon, "Correct the SAP credentials or unlock the user.")
 	case odp.NotFound:
 		return as(fault.UnknownSource, fmt.Sprintf("Correct %s or activate the service in /IWFND/MAINT_SERVICE; 'odp-kafka discover' lists the sources.",
 			entity.Variable("SOURCE")))
 	case odp.Refused:
-		return as(fault.SAPRefused, "Check the entity's options and the user's authorisations (/IWFND/ERROR_LOG, SU53), then resume or restart.")
+		return as(fault.SAPRefused, "Check the entity's options and the user's authorisations (/IWFND/ERROR_LOG, SU53).")
 	case odp.Protocol:
-		return as(fault.SAPProtocol, "Check that SAP_URL and SOURCE name an OData v2 service and that no proxy alters its answers, then resume or restart.")
+		return as(fault.SAPProtocol, "Check that SAP_URL and SOURCE name an OData v2 service and that no proxy alters its answers.")
 	default:
 		return topic.Classify(err)
 	}

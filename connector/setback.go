@@ -3,11 +3,13 @@ package connector
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/odp-kafka/odp-kafka/connector/fault"
 	"github.com/odp-kafka/odp-kafka/connector/pipeline"
 	"github.com/odp-kafka/odp-kafka/connector/scan"
+	"github.com/odp-kafka/odp-kafka/odp"
 	"github.com/odp-kafka/odp-kafka/offsets"
 )
 
@@ -54,6 +56,10 @@ func (s *session) judge(err error) *fault.Error {
 		return nil
 	}
 	failure := *Classify(err, s.config)
+	// Commands that only look share the remedies for SAP's errors, and have nothing to resume.
+	if odp.KindOf(err) != 0 && !failure.Code.Outage() && !strings.Contains(failure.Remedy, "resume") {
+		failure.Remedy += " Then resume or restart."
+	}
 	if errors.Is(err, offsets.ErrTimedOut) && s.publishing {
 		if s.timeouts++; s.timeouts >= 2 {
 			failure.Code = fault.TransactionTimeout

@@ -222,7 +222,7 @@ func (c *conversion) stop(raw []byte, bad *avro.ValueError) error {
 		return fault.New(fault.BadRow, "Remove the cause and resume, or "+setAside+" and restart.",
 			"%s, in the row that begins %s", bad.Reason, text)
 	}
-	remedy := fmt.Sprintf("Either %s, or publish the column as text with %s=%s, which needs an empty %s and a reload.",
+	remedy := fmt.Sprintf("Either %s, or publish the column as text with %s=%s, which needs a new topic in %s, a restart and a reload.",
 		setAside, c.Settings.Variable("AS_STRING"), bad.Column, c.Settings.Variable("TOPIC"))
 	if bad.Undeclared {
 		remedy = "Clear Gateway's metadata cache (/IWFND/CACHE_CLEANUP) and resume, or " + setAside + " and restart."
