@@ -53,6 +53,7 @@ func TestFiftyKillsDuringLoadsAndDeltasLoseAndRepeatNothing(t *testing.T) {
 			}
 		}
 	}
+	commitFirstPages(s, table, log)
 	killDuring("loading", loadMoments)
 	connector := s.With("ODP_PAGE_SIZE=500").Start("run")
 	for _, e := range []*entity{table, log} {
@@ -77,4 +78,17 @@ func TestFiftyKillsDuringLoadsAndDeltasLoseAndRepeatNothing(t *testing.T) {
 		t.Logf("%s: %d records, %d receipts", e.Name(), len(audit(t, s, e, history)), len(history.receipts))
 	}
 	t.Logf("%d kills, of which at least %d left a transaction open", 2*killsPerPhase, inTransaction)
+}
+
+// commitFirstPages gives every load a page to resume from. Subscribing takes longer than the time between two kills,
+// so a load without one might never begin.
+func commitFirstPages(s *harness.Stack, entities ...*entity) {
+	gate := make(chan struct{})
+	defer close(gate)
+	defer s.SAP.Inject(odpsim.Fault{On: odpsim.NextPage, Before: func(odpsim.Request) { <-gate }}).Clear()
+	connector := s.Start("run")
+	for _, e := range entities {
+		s.AwaitCheckpoint(e.Name(), func(c harness.JSON) bool { return c.Int("seq") > 0 })
+	}
+	connector.Kill()
 }
