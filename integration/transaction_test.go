@@ -140,16 +140,17 @@ func TestGuarantee1TransactionThatTimesOutTwiceStops(t *testing.T) {
 	s.Set("KAFKA_TRANSACTION_TIMEOUT=2s")
 	runOnce(s)
 	source.Insert(item("a", 1))
-	var slow, hasEvents atomic.Bool
+	var slow atomic.Bool
+	var topics atomic.Int32
 	slow.Store(true)
 	s.FakeKafka.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		s.FakeKafka.KeepControl()
 		switch request := request.(type) {
 		case *kmsg.ProduceRequest:
-			// Only the delta's transaction writes to more than the offsets topic.
-			hasEvents.Store(hasEvents.Load() || len(request.Topics) > 1)
+			topics.Add(int32(len(request.Topics)))
 		case *kmsg.EndTxnRequest:
-			if hasEvents.Swap(false) && slow.Load() {
+			// Only the delta's transaction writes to more than the offsets topic, in one request or several.
+			if topics.Swap(0) > 1 && slow.Load() {
 				s.FakeKafka.SleepControl(func() { time.Sleep(3 * time.Second) })
 			}
 		}
