@@ -72,13 +72,9 @@ func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
 	end = plainRun(e.in, pos+1)
 	text, valid = e.in[pos+1:end], true
 	if e.at(end) == '\\' {
-		text = append(e.scratch[:0], text...)
-		for e.at(end) == '\\' && shortEscapes[e.at(end+1)] != 0 {
-			run := end + 2
-			end = plainRun(e.in, run)
-			text = append(append(text, shortEscapes[e.in[run-1]]), e.in[run:end]...)
-		}
-		e.scratch = text
+		// A string that outgrows the buffer goes to jx, which enlarges it.
+		read, written := unescape(e.scratch[:cap(e.scratch)], e.in[pos+1:])
+		text, end = e.scratch[:written], pos+1+read
 	}
 	if e.at(end) != '"' {
 		text, end, valid = e.decodeString(pos)
@@ -86,6 +82,29 @@ func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
 		end++
 	}
 	return text, end, valid && (!e.misencoded || utf8.Valid(text))
+}
+
+// unescape copies a string's bytes for as long as they are plain or short escapes. It stops a little before the end
+// of either slice.
+func unescape(dst, src []byte) (read, written int) {
+	const span = wordBytes + len(`\n`)
+	to, from := dst[:len(dst):len(dst)], src[:len(src):len(src)]
+	for len(to) >= span && len(from) >= span {
+		word := binary.LittleEndian.Uint64(from)
+		binary.LittleEndian.PutUint64(to, word)
+		stop := stops(word)
+		if stop == 0 {
+			to, from = to[wordBytes:], from[wordBytes:]
+			continue
+		}
+		plain := bits.TrailingZeros64(stop) / 8
+		if to[plain] = shortEscapes[from[plain+1]]; from[plain] != '\\' || to[plain] == 0 {
+			to, from = to[plain:], from[plain:]
+			break
+		}
+		to, from = to[plain+1:], from[plain+2:]
+	}
+	return len(src) - len(from), len(dst) - len(to)
 }
 
 // decodeString leaves \u escapes and malformed strings to jx.

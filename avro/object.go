@@ -74,7 +74,6 @@ func (o *object) has(s *slot) bool { return s.visit == o.visit }
 
 func (o *object) note(s *slot, start, end, from, to int) {
 	s.visit, s.start, s.end, s.from, s.to = o.visit, start, end, from, to
-	o.previous = s
 	if s.kind < kindSkipped {
 		o.displaced |= s.position ^ o.written
 		o.written++
@@ -125,6 +124,7 @@ func (e *Encoder) readMember(o *object, pos int) int {
 	start := len(e.out)
 	end := e.readValue(s, pos)
 	o.note(s, start, len(e.out), pos, end)
+	o.previous = s
 	return end
 }
 

@@ -236,3 +236,36 @@ func TestTrailerIsReadByOthersAndSplitsOffAgain(t *testing.T) {
 		}
 	}
 }
+
+// The short cut reads digits eight at a time, so every length meets it differently.
+func TestNumbersOfEveryLengthArriveExactly(t *testing.T) {
+	const digits = "987654321098765432"
+	for scale := range 10 {
+		f := compile(t, setOf("ID", text("ID"), decimal("N", 38, scale), column("Long", edmx.Int64)), avro.Options{})
+		for size := 1; size <= len(digits); size++ {
+			for _, whole := range []string{digits[:size], "-" + digits[:size]} {
+				for places := range scale + 1 {
+					sent := strings.TrimSuffix(whole+"."+digits[:places], ".")
+					want := strings.TrimSuffix(whole+"."+digits[:places]+strings.Repeat("0", scale-places), ".")
+					for _, row := range spellings("N", `"`+sent+`","Long":`+whole) {
+						equal(t, f.columns(t, f.encode(t, row)), `{"ID":"1","N":"`+want+`","Long":`+whole+`}`)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestEscapesArriveWhereverTheyFall(t *testing.T) {
+	f := oneColumn(t, "Text")
+	for _, escape := range []string{`\"`, `\\`, `\n`, `\\\"`, `\t\u0001`} {
+		for before := range 70 {
+			for after := range 20 {
+				sent := `"` + strings.Repeat("a", before) + escape + strings.Repeat("z", after) + `"`
+				for _, row := range spellings("Text", sent) {
+					equal(t, f.columns(t, f.encode(t, row)), `{"ID":"1","Text":`+sent+`}`)
+				}
+			}
+		}
+	}
+}
