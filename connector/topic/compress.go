@@ -45,8 +45,9 @@ type zstdCompressor struct{ encoder *zstd.Encoder }
 // newZstd takes a window that spans a whole batch, and no checksum, since a batch has its own.
 func newZstd() kgo.Compressor {
 	return zstdCompressor{must(zstd.NewWriter(nil,
-		zstd.WithEncoderLevel(zstd.SpeedFastest),
+		// In this order the level keeps blocks of 128 KB rather than 64, and so builds half as many tables.
 		zstd.WithWindowSize(1<<20),
+		zstd.WithEncoderLevel(zstd.SpeedFastest),
 		zstd.WithEncoderCRC(false),
 		zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), maxEncoders)),
 	))}
