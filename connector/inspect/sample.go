@@ -128,7 +128,7 @@ func decodeRows(ctx context.Context, source *scan.Source, spool *pipeline.Spool)
 		return nil, err
 	}
 	sink := &rowSink{decoder: decoder}
-	err = spool.Drain(ctx, pipeline.Pass, sink)
+	err = spool.Replay(ctx, pipeline.Pass, sink)
 	return sink.rows, err
 }
 

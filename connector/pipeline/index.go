@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
+	"runtime"
 
 	"github.com/edsrzf/mmap-go"
 	"github.com/zeebo/xxh3"
@@ -76,10 +77,34 @@ func (x *index) slot(key []byte, variant uint64) (slot, error) {
 	return entry[8:], nil
 }
 
+// prefetch reads the slots that the rows will need. Nearly each misses the processor's caches, and only in a tight
+// loop does it wait for many at once.
+func (x *index) prefetch(rows []Row, variant func(*Row) uint64) {
+	if len(rows) == 0 {
+		return
+	}
+	lines := make([]*byte, 0, 2*batchRows)
+	for i := range rows {
+		if shard, hash := x.locate(rows[i].Key, variant(&rows[i])); shard.used > 0 {
+			home := shard.home(hash)
+			lines = append(lines, &shard.slots[home], &shard.slots[min(home+cacheLine, len(shard.slots)-1)])
+		}
+	}
+	var sum byte
+	for _, line := range lines {
+		sum |= *line
+	}
+	runtime.KeepAlive(sum)
+}
+
+func (s *shard) home(hash uint64) int {
+	number, _ := bits.Mul64(hash, uint64(len(s.slots)/slotSize))
+	return int(number) * slotSize
+}
+
 // probe returns the entry that holds the hash, or else the free one where it belongs.
 func (s *shard) probe(hash uint64) (entry []byte, present bool) {
-	home, _ := bits.Mul64(hash, uint64(len(s.slots)/slotSize))
-	for at := int(home) * slotSize; ; at += slotSize {
+	for at := s.home(hash); ; at += slotSize {
 		if at == len(s.slots) {
 			at = 0
 		}

@@ -52,6 +52,7 @@ func (d *LogDiff) Suspect() { d.suspect = true }
 
 // Apply is the Rule.
 func (d *LogDiff) Apply(ctx context.Context, row *Row, sink Sink) error {
+	d.index.prefetch(row.batch, func(row *Row) uint64 { return row.Hash })
 	slot, err := d.index.slot(row.Key, row.Hash)
 	if err != nil {
 		return err

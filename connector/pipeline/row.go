@@ -33,10 +33,12 @@ type Row struct {
 	Counter int64
 	HasMode bool
 	Bad     bool
+	// batch is set on the first of the rows that were read together, so that a rule can prepare for them all.
+	batch []Row
 }
 
 // hashBody takes the schema's layout in, because under another one the same bytes mean something else.
-func hashBody(body []byte, layout uint64) uint64 { return xxh3.HashSeed(body, layout) }
+func hashBody(body []byte, layout uint64) uint64 { return xxh3.Hash(body) ^ layout }
 
 // image says what a row of a delta stands for, as its __op.
 func (r *Row) image() byte {

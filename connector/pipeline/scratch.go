@@ -33,6 +33,20 @@ func NewScratch(dir string) *Scratch {
 	return scratch
 }
 
+// newChunk returns an empty chunk with room for max(size, chunkSize) bytes.
+func (s *Scratch) newChunk(size int) chunk {
+	if size > chunkSize {
+		return make(chunk, 0, size)
+	}
+	return s.chunks.Get().(*[chunkSize]byte)[:0]
+}
+
+func (s *Scratch) recycle(c chunk) {
+	if cap(c) == chunkSize {
+		s.chunks.Put((*[chunkSize]byte)(c[:chunkSize]))
+	}
+}
+
 type budget struct{ left atomic.Int64 }
 
 func (b *budget) take(size int) bool {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"flag"
@@ -53,22 +54,45 @@ func TestSpoolGivesItsRowsBackFromMemoryAndDisk(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		for range 2 {
-			read := 0
-			err := spool.each(func(row *Row) error {
-				if !reflect.DeepEqual(*row, want[read]) {
+		reads := rapid.SliceOfN(rapid.Bool(), 0, 3).Draw(t, "drains")
+		drained := false
+		for _, drains := range reads {
+			read, pass := 0, spool.Replay
+			if drains {
+				pass = spool.Drain
+			}
+			err := pass(t.Context(), func(_ context.Context, row *Row, _ Sink) error {
+				if row.batch = nil; !reflect.DeepEqual(*row, want[read]) {
 					t.Fatalf("row %d differs", read)
 				}
 				read++
 				return nil
-			})
-			if err != nil || read != len(want) {
+			}, nil)
+			if drained && !errors.Is(err, errSpoolClosed) || !drained && (err != nil || read != len(want)) {
 				t.Fatalf("read %d of %d rows: %v", read, len(want), err)
 			}
+			drained = drained || drains
 		}
 		spool.Close()
 		assertReleased(t, scratch, budget)
 	})
+}
+
+func TestNextPageGetsTheMemoryOfRowsAlreadyDrained(t *testing.T) {
+	const budget = 4 * chunkSize
+	scratch := scratchWith(t.TempDir(), budget)
+	page, next, row := scratch.NewSpool(), scratch.NewSpool(), &Row{Value: make([]byte, chunkSize-headerSize)}
+	for range 3 {
+		if err := page.add(row); err != nil {
+			t.Fatal(err)
+		}
+	}
+	err := page.Drain(t.Context(), func(context.Context, *Row, Sink) error { return next.add(row) }, nil)
+	if err != nil || next.Rows() != 3 || next.file != nil {
+		t.Errorf("the next page has %d rows and the file %v: %v", next.Rows(), next.file, err)
+	}
+	next.Close()
+	assertReleased(t, scratch, budget)
 }
 
 func TestIndexKeepsEveryStateWhenItMovesToDisk(t *testing.T) {
@@ -120,7 +144,8 @@ func TestFullDiskLosesNoSpooledRowUnnoticed(t *testing.T) {
 	if err := spool.add(&Row{}); err != nil {
 		t.Fatal(err)
 	}
-	spool.writer.Reset(full)
+	spool.file.discard()
+	spool.file = &scratchFile{File: full, deleted: true}
 	if err := errors.Join(spool.add(&Row{}), spool.each(func(*Row) error { return nil })); !fault.Is(err, fault.ScratchUnavailable) {
 		t.Errorf("got %v", err)
 	}

@@ -1,40 +1,29 @@
 package pipeline
 
 import (
-	"bufio"
 	"context"
-	"encoding/binary"
-	"io"
-	"slices"
+	"errors"
 )
 
-// Spool holds converted rows in order, for reading any number of times once all have been added.
+// errSpoolClosed keeps a spool that has given its rows away from passing for an empty one.
+var errSpoolClosed = errors.New("the spool has been drained or closed")
+
+// Spool holds converted rows in order, for reading once all have been added.
 type Spool struct {
 	scratch *Scratch
-	// The first rows lie in chunks, none across two; once the budget is spent, the rest go to the file.
-	chunks   [][]byte
-	file     *scratchFile
-	writer   *bufio.Writer
-	fileRows int64
+	// filling takes new rows. When full it joins the chunks, or, once the budget is spent, goes to the file.
+	filling chunk
+	chunks  []chunk
+	file    *scratchFile
+	// fileChunks are the lengths of the chunks in the file.
+	fileChunks []int
+	// err is set once rows are missing.
+	err   error
+	batch batch
 
 	rows            int64
 	hasBeforeImages bool
 }
-
-// A spooled row is this header, the key and the value.
-const (
-	keyLengthAt   = 0
-	valueLengthAt = 4
-	hashAt        = 8
-	layoutAt      = 16
-	counterAt     = 24
-	modeAt        = 32
-	flagsAt       = 33
-	headerSize    = 34
-
-	hasModeFlag = 1
-	badFlag     = 2
-)
 
 // NewSpool returns an empty spool, which the caller closes.
 func (s *Scratch) NewSpool() *Spool { return &Spool{scratch: s} }
@@ -43,125 +32,85 @@ func (s *Scratch) NewSpool() *Spool { return &Spool{scratch: s} }
 func (s *Spool) Rows() int64 { return s.rows }
 
 func (s *Spool) add(row *Row) error {
-	s.rows++
-	s.hasBeforeImages = s.hasBeforeImages || row.image() == OpBefore
-	if s.file == nil && s.makeRoom(headerSize+len(row.Key)+len(row.Value)) {
-		last := &s.chunks[len(s.chunks)-1]
-		*last = appendRow(*last, row)
-		return nil
-	}
-	if s.file == nil {
-		file, err := s.scratch.createFile()
-		if err != nil {
+	if size := headerSize + len(row.Key) + len(row.Value); size > cap(s.filling)-len(s.filling) {
+		if err := s.startChunk(max(size, chunkSize)); err != nil {
 			return err
 		}
-		s.file, s.writer = file, bufio.NewWriterSize(file, chunkSize)
 	}
-	s.fileRows++
-	if _, err := s.writer.Write(appendRow(s.writer.AvailableBuffer(), row)); err != nil {
-		return s.scratch.failure(err)
-	}
+	s.filling = s.filling.append(row)
+	s.rows++
+	s.hasBeforeImages = s.hasBeforeImages || row.image() == OpBefore
 	return nil
 }
 
-func (s *Spool) makeRoom(size int) bool {
-	if last := len(s.chunks) - 1; last >= 0 && cap(s.chunks[last])-len(s.chunks[last]) >= size {
-		return true
+func (s *Spool) startChunk(size int) error {
+	if s.endChunk(); s.err == nil && s.file == nil && !s.scratch.spools.take(size) {
+		s.file, s.err = s.scratch.createFile()
 	}
-	if !s.scratch.spools.take(max(size, chunkSize)) {
-		return false
+	if s.err == nil {
+		s.filling = s.scratch.newChunk(size)
 	}
-	if size > chunkSize {
-		s.chunks = append(s.chunks, make([]byte, 0, size))
-	} else {
-		s.chunks = append(s.chunks, s.scratch.chunks.Get().(*[chunkSize]byte)[:0])
-	}
-	return true
+	return s.err
 }
 
-func appendRow(dst []byte, row *Row) []byte {
-	var flags byte
-	if row.HasMode {
-		flags |= hasModeFlag
+func (s *Spool) endChunk() {
+	switch {
+	case s.filling == nil:
+	case s.file == nil:
+		s.chunks = append(s.chunks, s.filling)
+	default:
+		s.fileChunks = append(s.fileChunks, len(s.filling))
+		if _, err := s.file.Write(s.filling); err != nil {
+			s.err = s.scratch.failure(err)
+		}
+		s.scratch.recycle(s.filling)
 	}
-	if row.Bad {
-		flags |= badFlag
-	}
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(row.Key)))
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(row.Value)))
-	dst = binary.LittleEndian.AppendUint64(dst, row.Hash)
-	dst = binary.LittleEndian.AppendUint64(dst, row.Layout)
-	dst = binary.LittleEndian.AppendUint64(dst, uint64(row.Counter))
-	dst = append(dst, row.Mode, flags)
-	return append(append(dst, row.Key...), row.Value...)
+	s.filling = nil
 }
 
-func spooledSize(header []byte) int {
-	return headerSize + int(binary.LittleEndian.Uint32(header[keyLengthAt:])+binary.LittleEndian.Uint32(header[valueLengthAt:]))
-}
-
-func (r *Row) decode(spooled []byte) {
-	keyEnd := headerSize + binary.LittleEndian.Uint32(spooled[keyLengthAt:])
-	*r = Row{
-		Key:     spooled[headerSize:keyEnd],
-		Value:   spooled[keyEnd:],
-		Hash:    binary.LittleEndian.Uint64(spooled[hashAt:]),
-		Layout:  binary.LittleEndian.Uint64(spooled[layoutAt:]),
-		Counter: int64(binary.LittleEndian.Uint64(spooled[counterAt:])),
-		Mode:    spooled[modeAt],
-		HasMode: spooled[flagsAt]&hasModeFlag != 0,
-		Bad:     spooled[flagsAt]&badFlag != 0,
-	}
-}
-
-// Drain passes every row through the rule to the sink.
-func (s *Spool) Drain(ctx context.Context, rule Rule, sink Sink) error {
+// Replay passes every row through the rule to the sink.
+func (s *Spool) Replay(ctx context.Context, rule Rule, sink Sink) error {
 	return s.each(func(row *Row) error { return rule(ctx, row, sink) })
 }
 
-func (s *Spool) each(visit func(*Row) error) error {
-	var row Row
-	for _, chunk := range s.chunks {
-		for len(chunk) > 0 {
-			size := spooledSize(chunk)
-			row.decode(chunk[:size])
-			if err := visit(&row); err != nil {
-				return err
-			}
-			chunk = chunk[size:]
-		}
-	}
-	if s.file == nil {
-		return nil
-	}
-	return s.eachInFile(&row, visit)
-}
-
-func (s *Spool) eachInFile(row *Row, visit func(*Row) error) error {
-	if err := s.writer.Flush(); err != nil {
-		return s.scratch.failure(err)
-	}
-	if _, err := s.file.Seek(0, io.SeekStart); err != nil {
-		return s.scratch.failure(err)
-	}
-	reader := bufio.NewReaderSize(s.file, chunkSize)
-	var spooled []byte
-	for range s.fileRows {
-		header, err := reader.Peek(headerSize)
-		if err != nil {
-			return s.scratch.failure(err)
-		}
-		size := spooledSize(header)
-		spooled = slices.Grow(spooled[:0], size)[:size]
-		if _, err := io.ReadFull(reader, spooled); err != nil {
-			return s.scratch.failure(err)
-		}
-		row.decode(spooled)
-		if err := visit(row); err != nil {
+// Drain is a last Replay. It frees memory as it goes, which can spare the next page the disk.
+func (s *Spool) Drain(ctx context.Context, rule Rule, sink Sink) error {
+	defer s.Close()
+	visit := func(row *Row) error { return rule(ctx, row, sink) }
+	for s.endChunk(); s.err == nil && len(s.chunks) > 0; s.freeFirst() {
+		if err := s.chunks[0].each(&s.batch, visit); err != nil {
 			return err
 		}
 	}
+	return s.each(visit)
+}
+
+func (s *Spool) each(visit func(*Row) error) error {
+	if s.endChunk(); s.err != nil {
+		return s.err
+	}
+	for _, rows := range s.chunks {
+		if err := rows.each(&s.batch, visit); err != nil {
+			return err
+		}
+	}
+	var offset int64
+	for _, size := range s.fileChunks {
+		if err := s.eachInFile(offset, size, visit); err != nil {
+			return err
+		}
+		offset += int64(size)
+	}
 	return nil
+}
+
+func (s *Spool) eachInFile(offset int64, size int, visit func(*Row) error) error {
+	rows := s.scratch.newChunk(size)[:size]
+	defer s.scratch.recycle(rows)
+	if _, err := s.file.ReadAt(rows, offset); err != nil {
+		return s.scratch.failure(err)
+	}
+	return rows.each(&s.batch, visit)
 }
 
 // Shares reports whether the two spools have a row in common.
@@ -198,14 +147,20 @@ func (s *Spool) CheckUnique() error {
 
 // Close frees the spool's memory and file. It may be called again.
 func (s *Spool) Close() {
-	for _, chunk := range s.chunks {
-		s.scratch.spools.give(cap(chunk))
-		if cap(chunk) == chunkSize {
-			s.scratch.chunks.Put((*[chunkSize]byte)(chunk[:chunkSize]))
-		}
-	}
 	if s.file != nil {
+		s.scratch.recycle(s.filling)
 		s.file.discard()
+	} else {
+		s.endChunk()
 	}
-	*s = Spool{scratch: s.scratch}
+	for len(s.chunks) > 0 {
+		s.freeFirst()
+	}
+	*s = Spool{scratch: s.scratch, rows: s.rows, err: errSpoolClosed}
+}
+
+func (s *Spool) freeFirst() {
+	s.scratch.spools.give(cap(s.chunks[0]))
+	s.scratch.recycle(s.chunks[0])
+	s.chunks[0], s.chunks = nil, s.chunks[1:]
 }

@@ -82,6 +82,7 @@ func (d *TableDiff) Suspect() { d.suspect = true }
 
 // Apply is the Rule for a reading in which each key comes once.
 func (d *TableDiff) Apply(ctx context.Context, row *Row, sink Sink) error {
+	d.index.prefetch(row.batch, func(*Row) uint64 { return 0 })
 	if len(row.Key) == 0 {
 		return sink.Reject(ctx, row)
 	}
