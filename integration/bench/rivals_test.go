@@ -13,7 +13,7 @@ import (
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
 )
 
-var withPeer = flag.Bool("peer", true, "run the Java peer, which takes most of the time")
+var withPeer = flag.Bool("peer", true, "run the Java programs, which take most of the time")
 
 var (
 	floorFolder = builtInCache(func(folder string) *exec.Cmd {
@@ -49,7 +49,35 @@ func (c *contest) runFloor(stack *harness.Stack, want *reference, name string) c
 	return measure(c.b, stack.With(), filepath.Join(folder, "floor"), stack.Setting("KAFKA_BROKERS"), name, want.pages, kind)
 }
 
-func (c *contest) runPeer(stack *harness.Stack, want *reference, name string) cost {
+// rival is a program that must publish the connector's records.
+type rival struct {
+	name string
+	run  func(c *contest, stack *harness.Stack, want *reference, topic string) cost
+}
+
+var (
+	floor     = rival{"floor", (*contest).runFloor}
+	peer      = javaRival("peer", "Peer")
+	handTuned = javaRival("hand-tuned", "HandTuned")
+)
+
+func javaRival(name, class string) rival {
+	return rival{name, func(c *contest, stack *harness.Stack, want *reference, topic string) cost {
+		return c.runJava(stack, want, topic, class)
+	}}
+}
+
+func (j job) rivals() []rival {
+	switch {
+	case !*withPeer:
+		return []rival{floor}
+	case j.shape == odpsim.Mixed && j.columns == 60 && !j.delta && j.settings == nil:
+		return []rival{floor, peer, handTuned}
+	}
+	return []rival{floor, peer}
+}
+
+func (c *contest) runJava(stack *harness.Stack, want *reference, name, class string) cost {
 	folder, err := peerFolder()
 	check(c.b, err)
 	stack.Set("PEER_TOPIC="+name, "PEER_SERVICE_URL="+c.url+"/sap/opu/odata/sap/"+c.source.Service(), "PEER_SET="+c.source.Set())
@@ -68,5 +96,5 @@ func (c *contest) runPeer(stack *harness.Stack, want *reference, name string) co
 		stack.Set("PEER_"+part+"_SCHEMA="+path, fmt.Sprint("PEER_", part, "_ID=", id))
 	}
 	classes := filepath.Join(folder, "classes") + string(filepath.ListSeparator) + filepath.Join(folder, "dependency", "*")
-	return measure(c.b, stack.With(), "java", "-XX:+UseParallelGC", "-cp", classes, "Peer")
+	return measure(c.b, stack.With(), "java", "-XX:+UseParallelGC", "-cp", classes, class)
 }

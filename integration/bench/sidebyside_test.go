@@ -52,8 +52,8 @@ type contest struct {
 	token string
 }
 
-// compare runs the connector, the peer and the floor in turns. A first run of the connector, which is not counted,
-// has the pages rendered and gives the records that the other two must publish.
+// compare runs the connector and its rivals in turns. A first run of the connector, which is not counted,
+// has the pages rendered and gives the records that the others must publish.
 func (j job) compare(b *testing.B) {
 	rows := scaled(rowsByColumns[j.columns])
 	switches := odpsim.Switches{NoGzip: !j.gzip, ServerPageSize: pageSize}
@@ -67,22 +67,24 @@ func (j job) compare(b *testing.B) {
 	want := newReference(b, stack, stack.Topic(c.source.Name()), rows)
 	deleteTopic(b, stack, stack.Topic(c.source.Name()))
 
-	var connector, peer, floor costs
+	var connector costs
+	rivals := map[string]costs{}
 	for range *runs {
 		stack, took := c.runConnector()
 		deleteTopic(b, stack, stack.Topic(c.source.Name()))
 		connector = append(connector, took)
-		floor = append(floor, c.runRival(stack, want, "floor", c.runFloor))
-		if *withPeer {
-			peer = append(peer, c.runRival(stack, want, "peer", c.runPeer))
+		for _, rival := range j.rivals() {
+			rivals[rival.name] = append(rivals[rival.name], c.runRival(stack, want, rival))
 		}
 	}
 	connector.report(b, "connector", rows)
-	floor.report(b, "floor", rows)
-	b.ReportMetric(connector.cpuSeconds()/floor.cpuSeconds(), "x-floor-cpu")
-	if *withPeer {
-		peer.report(b, "peer", rows)
-		b.ReportMetric(peer.cpuSeconds()/connector.cpuSeconds(), "x-peer")
+	for name, took := range rivals {
+		took.report(b, name, rows)
+		if name == floor.name {
+			b.ReportMetric(connector.cpuSeconds()/took.cpuSeconds(), "x-floor-cpu")
+		} else {
+			b.ReportMetric(took.cpuSeconds()/connector.cpuSeconds(), "x-"+name)
+		}
 	}
 }
 
@@ -100,14 +102,14 @@ func (c *contest) runConnector() (*harness.Stack, cost) {
 }
 
 // runRival gives a program a topic like the connector's, and checks what it writes there.
-func (c *contest) runRival(stack *harness.Stack, want *reference, name string, run func(*harness.Stack, *reference, string) cost) cost {
-	topic := stack.Name + "." + name
+func (c *contest) runRival(stack *harness.Stack, want *reference, rival rival) cost {
+	topic := stack.Name + "." + rival.name
 	_, err := stack.Admin.CreateTopic(c.b.Context(), 6, -1, map[string]*string{"cleanup.policy": new("compact")}, topic)
 	check(c.b, err)
 	defer deleteTopic(c.b, stack, topic)
-	took := run(stack, want, topic)
+	took := rival.run(c, stack, want, topic)
 	if digest(stack, topic, nil) != want.digest {
-		c.b.Fatalf("the %s's records differ from the connector's", name)
+		c.b.Fatalf("%s: its records differ from the connector's", rival.name)
 	}
 	return took
 }

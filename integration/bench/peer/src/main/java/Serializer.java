@@ -32,11 +32,11 @@ final class Serializer {
   private final ByteArrayOutputStream buffer = new ByteArrayOutputStream();
   private final BinaryEncoder encoder = EncoderFactory.get().binaryEncoder(buffer, null);
 
-  Serializer(Schema schema, int id) {
+  Serializer(Schema schema, byte[] prefix) {
     columns = columnsOf(schema);
     record = new GenericData.Record(schema);
     writer = new GenericDatumWriter<>(schema);
-    prefix = ByteBuffer.allocate(5).put((byte) 0).putInt(id).array();
+    this.prefix = prefix;
   }
 
   /** Type mappings that spare Olingo a Calendar for each date. */
