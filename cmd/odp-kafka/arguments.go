@@ -24,6 +24,17 @@ func oneEntity(command *cobra.Command, args []string) error {
 	return atMost(1)(command, args)
 }
 
+// requireKnownTopic keeps cobra from answering help on an unknown command with status 0.
+func requireKnownTopic(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, err := root.Find([]string{"help"})
+	cobra.CheckErr(err)
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
+	}
+}
+
 // requireShell keeps cobra from printing help, with status 0, where a shell expects a script.
 func requireShell(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()

@@ -8,6 +8,7 @@ import (
 func TestMistakesOnTheCommandLineAreExplained(t *testing.T) {
 	for line, want := range map[string]string{
 		"stauts":         "Did you mean this?\n  status\n",
+		"help stauts":    "Did you mean this?\n  status\n",
 		"tail":           "name an entity, as in 'odp-kafka tail orders'",
 		"pause a b":      `unexpected argument "b"; write odp-kafka pause ENTITY`,
 		"run sap.env":    `unexpected argument "sap.env"; write odp-kafka run [flags]`,

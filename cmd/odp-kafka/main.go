@@ -52,6 +52,7 @@ It takes its settings from environment variables, or from --env-file.`,
 	} {
 		root.AddCommand(newCommand(app))
 	}
+	requireKnownTopic(root)
 	requireShell(root)
 	return root
 }
