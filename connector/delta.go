@@ -85,7 +85,7 @@ func (s *session) spoolDelta(ctx context.Context, d *delta) error {
 	request := odp.Request{Path: s.config.Source, Query: s.bound.source.Query(), Token: d.from, Track: true, PageSize: s.config.PageSize}
 	for trail := (odp.Trail{}); ; {
 		began, rows := time.Now(), d.rows.Rows()
-		watched, resent := pipeline.WatchResends(ctx)
+		watched, resent := odp.WatchResends(ctx)
 		page, err := s.sap.Get(watched, request)
 		if err == nil && resent() {
 			page.Close()

@@ -189,8 +189,7 @@ func checkAnswer(answer *http.Response, body *body) error {
 // each visits the rows of all pages. A row is valid only during its visit.
 func (c *Client) each(ctx context.Context, r Request, visit func(row []byte) error) error {
 	const maxPages = 100_000
-	followed := map[string]bool{}
-	for {
+	for trail := (Trail{}); len(trail) < maxPages; {
 		page, err := c.Get(ctx, r)
 		if err != nil {
 			return err
@@ -199,9 +198,9 @@ func (c *Client) each(ctx context.Context, r Request, visit func(row []byte) err
 			return err
 		}
 		r.Link = page.Next()
-		if followed[r.Link] || len(followed) == maxPages {
-			return errorf(Protocol, "the next links of %s never end", r.Path)
+		if trail.Follow(r.Link) != nil {
+			break
 		}
-		followed[r.Link] = true
 	}
+	return errorf(Protocol, "the next links of %s never end", r.Path)
 }

@@ -133,7 +133,7 @@ func (r *rangeReader) fetchPatiently(ctx context.Context, cursor json.RawMessage
 		return r.fetch(ctx, cursor)
 	}
 	retried, refusals := false, 0
-	ctx, resent := WatchResends(ctx)
+	ctx, resent := odp.WatchResends(ctx)
 	return odp.Retry(ctx, func() (*Page, error) {
 		page, err := r.fetch(ctx, cursor)
 		if err == nil {

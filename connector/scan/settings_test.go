@@ -2,6 +2,7 @@ package scan_test
 
 import (
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -93,5 +94,22 @@ func TestChangedSince(t *testing.T) {
 				t.Errorf("%s plain=%v: newest %v, error %v", name, plain, newest, err)
 			}
 		}
+	}
+}
+
+func TestReadingWhoseLinksGoRoundEnds(t *testing.T) {
+	f := newFixture(t, numbered(false, 200, item), odpsim.Switches{})
+	var tokens []string
+	f.rewrite = func(query url.Values) bool {
+		if query.Has("$skiptoken") {
+			if tokens = append(tokens, query.Get("$skiptoken")); len(tokens)%2 == 1 {
+				query.Set("$skiptoken", tokens[0])
+			}
+		}
+		return len(tokens) < 20
+	}
+	source := f.open(config.Entity{})
+	if _, err := source.ReadAll(t.Context(), into(source, new([]int64))); err == nil || !strings.Contains(err.Error(), "an earlier page") {
+		t.Errorf("after %d pages: %v", len(tokens), err)
 	}
 }
