@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -14,6 +15,9 @@ const (
 
 	lowBits  = 0x0101010101010101
 	highBits = 0x8080808080808080
+
+	// unescapeSpan is how far unescape looks ahead.
+	unescapeSpan = wordBytes + len(`\n`)
 )
 
 // shortEscapes maps the byte after a backslash to the one that the two stand for.
@@ -72,7 +76,7 @@ func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
 	end = plainRun(e.in, pos+1)
 	text, valid = e.in[pos+1:end], true
 	if e.at(end) == '\\' {
-		// A string that outgrows the buffer goes to jx, which enlarges it.
+		// A string that outgrows the buffer goes to decodeString, which enlarges it.
 		read, written := unescape(e.scratch[:cap(e.scratch)], e.in[pos+1:])
 		text, end = e.scratch[:written], pos+1+read
 	}
@@ -87,9 +91,8 @@ func (e *Encoder) readString(pos int) (text []byte, end int, valid bool) {
 // unescape copies a string's bytes for as long as they are plain or short escapes. It stops a little before the end
 // of either slice.
 func unescape(dst, src []byte) (read, written int) {
-	const span = wordBytes + len(`\n`)
 	to, from := dst[:len(dst):len(dst)], src[:len(src):len(src)]
-	for len(to) >= span && len(from) >= span {
+	for len(to) >= unescapeSpan && len(from) >= unescapeSpan {
 		word := binary.LittleEndian.Uint64(from)
 		binary.LittleEndian.PutUint64(to, word)
 		stop := stops(word)
@@ -121,7 +124,7 @@ func (e *Encoder) decodeString(pos int) (text []byte, end int, valid bool) {
 	if err != nil {
 		return nil, e.fail(), true
 	}
-	e.scratch = text
+	e.scratch = slices.Grow(text, unescapeSpan)
 	// jx turns half a surrogate pair into the replacement character.
 	return text, end + 1, !bytes.Contains(text, []byte(string(utf8.RuneError))) || !hasLoneSurrogate(raw)
 }

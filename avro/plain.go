@@ -67,6 +67,7 @@ func (e *Encoder) readPlain(o *object, pos int) (end int) {
 		if l.differs(in, 0)|l.differs(in, 1) != 0 || len(l.text) > 2*wordBytes && !l.endMatches(in) {
 			break
 		}
+		// The mask spares a bounds check; endMatches has declined longer labels.
 		in = (*lookahead)(member[len(l.text)&63:])
 		pos += len(l.text)
 		buffer := (*[valueBytes]byte)(e.out[start : start+valueBytes : start+valueBytes])

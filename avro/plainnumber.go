@@ -31,6 +31,7 @@ func (w digitWord) value() int64 {
 // leading reads the digits that the word starts with, up to seven.
 func (w digitWord) leading() (value int64, count int) {
 	bit := bits.TrailingZeros64(w.others() | 1<<63)
+	// Shifting out the rest, by 8 + (63 - bit), leaves zeros before the digits.
 	return (w << 8 << (^bit & 63)).value(), bit / 8
 }
 
@@ -44,8 +45,8 @@ func (in *lookahead) digits(i int) (value int64, count int) {
 	return first.value()*powersOfTen[count] + value, wordBytes + count
 }
 
-// count returns 1 if the byte at i is c, and else 0.
-func (in *lookahead) count(i int, c byte) int {
+// oneIf returns 1 if the byte at i is c, and else 0.
+func (in *lookahead) oneIf(i int, c byte) int {
 	if in.from(i)[0] == c {
 		return 1
 	}
@@ -53,7 +54,7 @@ func (in *lookahead) count(i int, c byte) int {
 }
 
 func plainDecimal(out *room, in *lookahead, precision, scale int) (read, written int) {
-	minus := in.count(1, '-')
+	minus := in.oneIf(1, '-')
 	value, whole := in.digitWord(1 + minus).leading()
 	if whole == wordBytes-1 {
 		value, whole = in.digits(1 + minus)
@@ -75,8 +76,8 @@ func plainDecimal(out *room, in *lookahead, precision, scale int) (read, written
 
 // plainInteger takes a number with or without quotes. Without, JSON forbids leading zeros.
 func plainInteger(in *lookahead, kind kind) (read int, value int64) {
-	quoted := in.count(0, '"')
-	minus := in.count(quoted, '-')
+	quoted := in.oneIf(0, '"')
+	minus := in.oneIf(quoted, '-')
 	value, count := in.digits(quoted + minus)
 	end := quoted + minus + count
 	after := in.from(end)[0]

@@ -33,9 +33,9 @@ func NewScratch(dir string) *Scratch {
 	return scratch
 }
 
-// newChunk returns an empty chunk with room for max(size, chunkSize) bytes.
+// newChunk returns an empty chunk of exactly that capacity. Those of chunkSize are pooled.
 func (s *Scratch) newChunk(size int) chunk {
-	if size > chunkSize {
+	if size != chunkSize {
 		return make(chunk, 0, size)
 	}
 	return s.chunks.Get().(*[chunkSize]byte)[:0]

@@ -95,6 +95,17 @@ func TestNextPageGetsTheMemoryOfRowsAlreadyDrained(t *testing.T) {
 	assertReleased(t, scratch, budget)
 }
 
+func TestClosedSpoolDoesNotPassForOneWithoutBeforeImages(t *testing.T) {
+	spool := NewScratch(t.TempDir()).NewSpool()
+	if err := spool.add(&Row{Key: []byte("k"), Mode: 'U', Counter: -1}); err != nil {
+		t.Fatal(err)
+	}
+	spool.Close()
+	if err := Withdrawn(t.Context(), spool, Published{}, nil); !errors.Is(err, errSpoolClosed) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestIndexKeepsEveryStateWhenItMovesToDisk(t *testing.T) {
 	const keys, budget = 200_000, 2 << 20
 	scratch := scratchWith(t.TempDir(), budget)

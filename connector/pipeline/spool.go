@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"slices"
 )
 
 // errSpoolClosed keeps a spool that has given its rows away from passing for an empty one.
@@ -94,23 +95,27 @@ func (s *Spool) each(visit func(*Row) error) error {
 			return err
 		}
 	}
+	if s.file == nil {
+		return nil
+	}
+	return s.eachInFile(visit)
+}
+
+func (s *Spool) eachInFile(visit func(*Row) error) error {
+	buffer := s.scratch.newChunk(max(slices.Max(s.fileChunks), chunkSize))
+	defer s.scratch.recycle(buffer)
 	var offset int64
 	for _, size := range s.fileChunks {
-		if err := s.eachInFile(offset, size, visit); err != nil {
+		rows := buffer[:size]
+		if _, err := s.file.ReadAt(rows, offset); err != nil {
+			return s.scratch.failure(err)
+		}
+		if err := rows.each(&s.batch, visit); err != nil {
 			return err
 		}
 		offset += int64(size)
 	}
 	return nil
-}
-
-func (s *Spool) eachInFile(offset int64, size int, visit func(*Row) error) error {
-	rows := s.scratch.newChunk(size)[:size]
-	defer s.scratch.recycle(rows)
-	if _, err := s.file.ReadAt(rows, offset); err != nil {
-		return s.scratch.failure(err)
-	}
-	return rows.each(&s.batch, visit)
 }
 
 // Shares reports whether the two spools have a row in common.
@@ -156,7 +161,7 @@ func (s *Spool) Close() {
 	for len(s.chunks) > 0 {
 		s.freeFirst()
 	}
-	*s = Spool{scratch: s.scratch, rows: s.rows, err: errSpoolClosed}
+	*s = Spool{scratch: s.scratch, rows: s.rows, hasBeforeImages: s.hasBeforeImages, err: errSpoolClosed}
 }
 
 func (s *Spool) freeFirst() {

@@ -67,6 +67,7 @@ func javaRival(name, class string) rival {
 	}}
 }
 
+// rivals include the hand-tuned program only for loads of the width that the comparison with it is stated for.
 func (j job) rivals() []rival {
 	switch {
 	case !*withPeer:
