@@ -99,6 +99,11 @@ func (c costs) report(b *testing.B, name string, rows int64) {
 	b.ReportMetric(float64(rows)/c.seconds(), name+"-rows/s")
 	b.ReportMetric(float64(rows)/c.cpuSeconds(), name+"-rows/cpu-s")
 	b.ReportMetric(c.megabytes(), name+"-MB")
+	var each []time.Duration
+	for _, one := range c {
+		each = append(each, one.cpu.Round(10*time.Millisecond))
+	}
+	b.Logf("%s: CPU time of each run %v", name, each)
 }
 
 // requirePublished fails unless the entity has committed exactly so many records.
