@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,6 +16,8 @@ type arena struct {
 	lanes          [8]lane
 	records, bytes int
 	now            time.Time
+	// partitioner is pooled too, as making one seeds a random generator.
+	partitioner kgo.TopicPartitioner
 }
 
 // lane holds records and all that they point to. When a slice is replaced, earlier records keep the old one alive.
@@ -24,10 +27,17 @@ type lane struct {
 	headers []kgo.RecordHeader
 }
 
-var arenas = sync.Pool{New: func() any { return new(arena) }}
+var (
+	// spareArena serves a lone load. The pool would build one for each processor, and again after collections.
+	spareArena atomic.Pointer[arena]
+	arenas     = sync.Pool{New: func() any { return &arena{partitioner: javaPartitioner()} }}
+)
 
 func newArena() *arena {
-	a := arenas.Get().(*arena)
+	a := spareArena.Swap(nil)
+	if a == nil {
+		a = arenas.Get().(*arena)
+	}
 	a.records, a.bytes, a.now = 0, 0, time.Now()
 	return a
 }
@@ -38,7 +48,9 @@ func (a *arena) recycle() {
 	for i, l := range a.lanes {
 		a.lanes[i] = lane{l.bytes[:0], l.records[:0], l.headers[:0]}
 	}
-	arenas.Put(a)
+	if !spareArena.CompareAndSwap(nil, a) {
+		arenas.Put(a)
+	}
 }
 
 // newRecord adds a record, with room for its headers and so many bytes.

@@ -24,24 +24,20 @@ type Destination struct {
 
 // Committer is the sink that writes events into an entity's transaction, numbering them as it goes.
 type Committer struct {
-	writer      *offsets.Writer
-	to          Destination
-	partitioner kgo.TopicPartitioner
-	seq         int64
-	load        int32
-	token       []byte
-	counts      offsets.Counts
-	arena       *arena
+	writer *offsets.Writer
+	to     Destination
+	seq    int64
+	load   int32
+	token  []byte
+	counts offsets.Counts
+	arena  *arena
 	// probe shows a key to the partitioner.
 	probe kgo.Record
 }
 
 // NewCommitter continues after the checkpoint. The token, if any, is the one that follows the delta being written.
 func NewCommitter(writer *offsets.Writer, to Destination, after *offsets.Checkpoint, token string) *Committer {
-	return &Committer{
-		writer: writer, to: to, partitioner: javaPartitioner(to.Topic),
-		seq: after.Seq, load: after.LoadNumber, token: []byte(token),
-	}
+	return &Committer{writer: writer, to: to, seq: after.Seq, load: after.LoadNumber, token: []byte(token)}
 }
 
 // Publish implements Sink.
@@ -49,8 +45,8 @@ func (c *Committer) Publish(ctx context.Context, event Event) error {
 	c.seq++
 	c.count(event.Op)
 	c.probe.Key = event.Key
-	partition := int32(c.partitioner.Partition(&c.probe, c.to.Partitions))
-	l := c.room(partition)
+	partition := int32(c.room().partitioner.Partition(&c.probe, c.to.Partitions))
+	l := c.arena.lane(partition)
 	record := l.newRecord(c.to.Topic, len(event.Key)+len(event.Value)+recordOverhead)
 	record.Partition = partition
 	record.Key = l.keep(append(l.bytes, event.Key...))
@@ -94,7 +90,7 @@ func (c *Committer) Reject(ctx context.Context, row *Row) error {
 		return err
 	}
 	c.counts.DeadLetters++
-	l := c.room(0)
+	l := c.room().lane(0)
 	record := l.newRecord(c.to.DeadLetters, len(value))
 	record.Key, record.Value = []byte(c.to.Entity), l.keep(append(l.bytes, value...))
 	return c.produce(ctx, record)
@@ -152,14 +148,14 @@ func (c *Committer) count(op byte) {
 	}
 }
 
-func (c *Committer) room(partition int32) *lane {
+func (c *Committer) room() *arena {
 	if c.arena == nil {
 		c.arena = newArena()
 	}
-	return c.arena.lane(partition)
+	return c.arena
 }
 
 // javaPartitioner places keyed records by murmur2, as Java's producer does.
-func javaPartitioner(name string) kgo.TopicPartitioner {
-	return kgo.StickyKeyPartitioner(nil).ForTopic(name)
+func javaPartitioner() kgo.TopicPartitioner {
+	return kgo.StickyKeyPartitioner(nil).ForTopic("")
 }

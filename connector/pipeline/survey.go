@@ -43,7 +43,7 @@ type Survey struct {
 
 // Survey reads the whole topic. It fits if every record is one that an entity in this mode would have written there.
 func (p Published) Survey(ctx context.Context, mode config.Mode, partitions int) (survey Survey, fits bool, err error) {
-	partitioner := javaPartitioner(p.Topic)
+	partitioner := javaPartitioner()
 	misfit, err := p.scanUntil(ctx, func(record *kgo.Record) bool {
 		keyID, _, keyed := topic.SplitPrefix(record.Key)
 		seq, _ := strconv.ParseInt(string(topic.Header(record, topic.HeaderSeq)), 10, 64)
