@@ -2,8 +2,12 @@
 package bench
 
 import (
+	"errors"
 	"flag"
+	"io"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -48,6 +52,19 @@ func (s sap) newStack(b *testing.B) *harness.Stack {
 	}
 	stack.Set(s.Settings(s.url)...)
 	return stack
+}
+
+// preload reads a folder's files. The system may have dropped them from memory while another program ran, and the
+// next one would then be measured waiting for the disk.
+func preload(b *testing.B, folder string) {
+	entries, err := os.ReadDir(folder)
+	check(b, err)
+	for _, entry := range entries {
+		file, err := os.Open(filepath.Join(folder, entry.Name()))
+		check(b, err)
+		_, err = io.Copy(io.Discard, file)
+		check(b, errors.Join(err, file.Close()))
+	}
 }
 
 // cost is what a process took from its start to its end.

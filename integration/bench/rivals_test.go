@@ -46,6 +46,7 @@ func (c *contest) runFloor(stack *harness.Stack, want *reference, name string) c
 	if c.delta {
 		kind = "delta"
 	}
+	preload(c.b, filepath.Dir(want.pages))
 	return measure(c.b, stack.With(), filepath.Join(folder, "floor"), stack.Setting("KAFKA_BROKERS"), name, want.pages, kind)
 }
 
@@ -97,5 +98,6 @@ func (c *contest) runJava(stack *harness.Stack, want *reference, name, class str
 		stack.Set("PEER_"+part+"_SCHEMA="+path, fmt.Sprint("PEER_", part, "_ID=", id))
 	}
 	classes := filepath.Join(folder, "classes") + string(filepath.ListSeparator) + filepath.Join(folder, "dependency", "*")
+	preload(c.b, c.pageCache)
 	return measure(c.b, stack.With(), "java", "-XX:+UseParallelGC", "-cp", classes, class)
 }

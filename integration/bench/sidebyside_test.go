@@ -48,6 +48,8 @@ type contest struct {
 	sap
 	b      *testing.B
 	source *odpsim.Source
+	// pageCache is the folder of rendered pages.
+	pageCache string
 	// token precedes the delta.
 	token string
 }
@@ -57,7 +59,8 @@ type contest struct {
 func (j job) compare(b *testing.B) {
 	rows := scaled(rowsByColumns[j.columns])
 	switches := odpsim.Switches{NoGzip: !j.gzip, ServerPageSize: pageSize}
-	c := &contest{job: j, b: b, sap: newSAP(b, odpsim.Options{PageCache: b.TempDir(), Switches: switches})}
+	c := &contest{job: j, b: b, pageCache: b.TempDir()}
+	c.sap = newSAP(b, odpsim.Options{PageCache: c.pageCache, Switches: switches})
 	c.source = c.Add(odpsim.Generated(j.shape, j.columns, rows))
 	if j.delta {
 		c.token = c.source.ForeignInit()
@@ -96,6 +99,7 @@ func (c *contest) runConnector() (*harness.Stack, cost) {
 	} else {
 		c.source.ForeignTerminate()
 	}
+	preload(c.b, c.pageCache)
 	took := measureCommand(c.b, stack, "run", "--once")
 	requirePublished(c.b, stack, c.source, c.source.Len())
 	return stack, took
