@@ -31,10 +31,19 @@ func (l *loader) newDiff() diff {
 	if l.source.Mode == config.Log {
 		return logDiff{l, l.scratch.NewLogDiff()}
 	}
+	if l.checkpoint.Seq == 0 {
+		return emptyTable{l.scratch.NewEmptyTable()}
+	}
 	rule := l.scratch.NewTableDiff()
 	rule.Fresh = l.load.AfterSeq == 0
 	return &tableDiff{loader: l, TableDiff: rule}
 }
+
+type emptyTable struct{ *pipeline.EmptyTable }
+
+func (emptyTable) learn(context.Context, bool) error { return nil }
+
+func (emptyTable) gone(context.Context, *pipeline.Spool) error { return nil }
 
 type tableDiff struct {
 	*loader
@@ -44,9 +53,6 @@ type tableDiff struct {
 }
 
 func (d *tableDiff) learn(ctx context.Context, resumed bool) error {
-	if d.checkpoint.Seq == 0 {
-		return nil
-	}
 	err := d.Learn(ctx, d.bound.published, resumed)
 	if d.rows = d.Unseen(); d.load.RowsBefore == 0 && d.load.AfterSeq > 0 {
 		d.load.RowsBefore = d.rows

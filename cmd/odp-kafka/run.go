@@ -17,7 +17,7 @@ import (
 )
 
 // gcPercent is low because rows pass through reused buffers. With Go's 100, garbage would slowly take as much memory as they do.
-const gcPercent = 25
+const gcPercent = 50
 
 func newRunCommand(app *app) *cobra.Command {
 	var options connector.Options

@@ -65,7 +65,7 @@ func (e *entityCheck) checkKey(ctx context.Context, spool *pipeline.Spool, rows 
 	const check = "key"
 	var unfit error
 	if e.source.Mode == config.Table {
-		diff := e.scratch.NewTableDiff()
+		diff := e.scratch.NewEmptyTable()
 		defer diff.Close()
 		unfit = connector.Explain(spool.Drain(ctx, diff.Apply, discard{}), e.source)
 	}

@@ -10,15 +10,16 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// index maps keys to 64 bits of state, at 16 bytes a slot and outside the Go heap.
+// index maps keys to 64 bits of state, at 16 bytes an entry and outside the Go heap. A set has no states, and takes 8.
 //
 // It keeps 72 bits of each key's hash (8 of them in the choice of shard) instead of the key. Two of 100 million keys
 // meet with a chance of one in a million, which would stop a load as a duplicate; the seed is new for every attempt.
 // Shards grow one by one, so growing never needs twice the memory.
 type index struct {
-	scratch *Scratch
-	seed    uint64
-	shards  [256]shard
+	scratch   *Scratch
+	seed      uint64
+	entrySize int
+	shards    [256]shard
 }
 
 // shard is a hash table with linear probing.
@@ -30,7 +31,8 @@ type shard struct {
 }
 
 const (
-	slotSize      = 16
+	hashSize      = 8
+	stateSize     = 8
 	minShardBytes = 4 << 10
 )
 
@@ -40,7 +42,14 @@ type slot []byte
 func (s slot) get() uint64      { return binary.LittleEndian.Uint64(s) }
 func (s slot) set(state uint64) { binary.LittleEndian.PutUint64(s, state) }
 
-func (s *Scratch) newIndex() *index { return &index{scratch: s, seed: rand.Uint64()} }
+func (s *Scratch) newIndex() *index {
+	return &index{scratch: s, seed: rand.Uint64(), entrySize: hashSize + stateSize}
+}
+
+// newSet makes an index whose slots are empty: it tells only whether it has a key.
+func (s *Scratch) newSet() *index {
+	return &index{scratch: s, seed: rand.Uint64(), entrySize: hashSize}
+}
 
 // locate hashes a key together with a variant, which tells apart the rows that share it.
 func (x *index) locate(key []byte, variant uint64) (*shard, uint64) {
@@ -55,26 +64,31 @@ func (x *index) find(key []byte, variant uint64) slot {
 	if shard.used == 0 {
 		return nil
 	}
-	if entry, present := shard.probe(hash); present {
-		return entry[8:]
+	if entry, present := shard.probe(hash, x.entrySize); present {
+		return entry[hashSize:]
 	}
 	return nil
 }
 
 // slot returns the key's slot, adding it if need be.
 func (x *index) slot(key []byte, variant uint64) (slot, error) {
+	state, _, err := x.add(key, variant)
+	return state, err
+}
+
+func (x *index) add(key []byte, variant uint64) (_ slot, present bool, _ error) {
 	shard, hash := x.locate(key, variant)
-	if shard.used >= len(shard.slots)/slotSize*3/4 {
+	if 4*shard.used*x.entrySize >= 3*len(shard.slots) {
 		if err := x.grow(shard); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
-	entry, present := shard.probe(hash)
+	entry, present := shard.probe(hash, x.entrySize)
 	if !present {
 		binary.LittleEndian.PutUint64(entry, hash)
 		shard.used++
 	}
-	return entry[8:], nil
+	return entry[hashSize:], present, nil
 }
 
 // prefetch reads the slots that the rows will need. Nearly each misses the processor's caches, and only in a tight
@@ -86,7 +100,7 @@ func (x *index) prefetch(rows []Row, variant func(*Row) uint64) {
 	lines := make([]*byte, 0, 2*batchRows)
 	for i := range rows {
 		if shard, hash := x.locate(rows[i].Key, variant(&rows[i])); shard.used > 0 {
-			home := shard.home(hash)
+			home := shard.home(hash, x.entrySize)
 			lines = append(lines, &shard.slots[home], &shard.slots[min(home+cacheLine, len(shard.slots)-1)])
 		}
 	}
@@ -97,18 +111,21 @@ func (x *index) prefetch(rows []Row, variant func(*Row) uint64) {
 	runtime.KeepAlive(sum)
 }
 
-func (s *shard) home(hash uint64) int {
-	number, _ := bits.Mul64(hash, uint64(len(s.slots)/slotSize))
-	return int(number) * slotSize
+// byKey is the variant of rows that their key alone tells apart.
+func byKey(*Row) uint64 { return 0 }
+
+func (s *shard) home(hash uint64, entrySize int) int {
+	at, _ := bits.Mul64(hash, uint64(len(s.slots)))
+	return int(at) &^ (entrySize - 1)
 }
 
 // probe returns the entry that holds the hash, or else the free one where it belongs.
-func (s *shard) probe(hash uint64) (entry []byte, present bool) {
-	for at := s.home(hash); ; at += slotSize {
+func (s *shard) probe(hash uint64, entrySize int) (entry []byte, present bool) {
+	for at := s.home(hash, entrySize); ; at += entrySize {
 		if at == len(s.slots) {
 			at = 0
 		}
-		entry = s.slots[at : at+slotSize]
+		entry = s.slots[at : at+entrySize]
 		if stored := binary.LittleEndian.Uint64(entry); stored == hash || stored == 0 {
 			return entry, stored == hash
 		}
@@ -121,10 +138,10 @@ func (x *index) grow(old *shard) error {
 	if err != nil {
 		return err
 	}
-	for at := 0; at < len(old.slots); at += slotSize {
+	for at := 0; at < len(old.slots); at += x.entrySize {
 		if hash := binary.LittleEndian.Uint64(old.slots[at:]); hash != 0 {
-			entry, _ := grown.probe(hash)
-			copy(entry, old.slots[at:at+slotSize])
+			entry, _ := grown.probe(hash, x.entrySize)
+			copy(entry, old.slots[at:at+x.entrySize])
 		}
 	}
 	grown.used = old.used

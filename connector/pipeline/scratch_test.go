@@ -130,6 +130,22 @@ func TestIndexKeepsEveryStateWhenItMovesToDisk(t *testing.T) {
 	assertReleased(t, scratch, budget)
 }
 
+func TestSetKnowsItsKeysWhenItMovesToDisk(t *testing.T) {
+	const keys, budget = 200_000, 1 << 20
+	scratch := scratchWith(t.TempDir(), budget)
+	set := scratch.newSet()
+	for n := range uint64(2 * keys) {
+		if _, present, err := set.add(binary.BigEndian.AppendUint64(nil, n%keys), 0); err != nil || present != (n >= keys) {
+			t.Fatalf("addition %d: present %t, %v", n, present, err)
+		}
+	}
+	if !slices.ContainsFunc(set.shards[:], func(s shard) bool { return s.file != nil }) {
+		t.Error("nothing moved to disk")
+	}
+	set.close()
+	assertReleased(t, scratch, budget)
+}
+
 func TestUnusableScratchFolderIsAnOutage(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	if err := os.WriteFile(file, nil, 0o600); err != nil {

@@ -139,13 +139,13 @@ func (s *Spool) Shares(other *Spool) (bool, error) {
 
 // CheckUnique returns an UnfitError if two rows have one key.
 func (s *Spool) CheckUnique() error {
-	keys := s.scratch.newIndex()
+	keys := s.scratch.newSet()
 	defer keys.close()
 	return s.each(func(row *Row) error {
-		if len(row.Key) > 0 && keys.find(row.Key, 0) != nil {
+		_, repeated, err := keys.add(row.Key, 0)
+		if repeated && len(row.Key) > 0 {
 			return unfit(row, false)
 		}
-		_, err := keys.slot(row.Key, 0)
 		return err
 	})
 }

@@ -28,6 +28,19 @@ func unfit(row *Row, additive bool) error {
 	return &UnfitError{Key: append([]byte(nil), row.Key...), Additive: additive}
 }
 
+// checkFit judges a row of a reading in which each key comes once.
+func checkFit(row *Row, repeated, suspect bool) error {
+	switch {
+	case row.image() == OpAdditive:
+		return unfit(row, true)
+	case repeated && suspect:
+		return ErrShifted
+	case repeated:
+		return unfit(row, false)
+	}
+	return nil
+}
+
 // A key's state in a TableDiff: these flags, under the upper bits of its value's hash.
 const (
 	// live keys have a value as their last record.
@@ -82,20 +95,16 @@ func (d *TableDiff) Suspect() { d.suspect = true }
 
 // Apply is the Rule for a reading in which each key comes once.
 func (d *TableDiff) Apply(ctx context.Context, row *Row, sink Sink) error {
-	d.index.prefetch(row.batch, func(*Row) uint64 { return 0 })
+	d.index.prefetch(row.batch, byKey)
 	if len(row.Key) == 0 {
 		return sink.Reject(ctx, row)
 	}
 	slot, err := d.index.slot(row.Key, 0)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case row.image() == OpAdditive:
-		return unfit(row, true)
-	case slot.get()&seen != 0 && d.suspect:
-		return ErrShifted
-	case slot.get()&seen != 0:
-		return unfit(row, false)
+	}
+	if err := checkFit(row, slot.get()&seen != 0, d.suspect); err != nil {
+		return err
 	}
 	return d.compare(ctx, row, slot, sink)
 }
