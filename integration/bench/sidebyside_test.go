@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 
@@ -8,7 +9,11 @@ import (
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
 )
 
-const pageSize = 5000
+// These are the connector's defaults.
+const (
+	pageSize   = 5000
+	partitions = 6
+)
 
 // rowsByColumns gives each width a similar amount of work.
 var rowsByColumns = map[int]int64{10: 2 * million, 60: million, 400: 150_000}
@@ -108,9 +113,17 @@ func (c *contest) runConnector() (*harness.Stack, cost) {
 // runRival gives a program a topic like the connector's, and checks what it writes there.
 func (c *contest) runRival(stack *harness.Stack, want *reference, rival rival) cost {
 	topic := stack.Name + "." + rival.name
-	_, err := stack.Admin.CreateTopic(c.b.Context(), 6, -1, map[string]*string{"cleanup.policy": new("compact")}, topic)
+	_, err := stack.Admin.CreateTopic(c.b.Context(), partitions, -1, map[string]*string{"cleanup.policy": new("compact")}, topic)
 	check(c.b, err)
 	defer deleteTopic(c.b, stack, topic)
+	// The broker answers the creation a moment before it serves the topic, and the floor gives up at once.
+	stack.Eventually(func() error {
+		ends, err := stack.Admin.ListEndOffsets(c.b.Context(), topic)
+		if err == nil && len(ends[topic]) < partitions {
+			err = fmt.Errorf("%s has %d partitions", topic, len(ends[topic]))
+		}
+		return cmp.Or(err, ends.Error())
+	})
 	took := rival.run(c, stack, want, topic)
 	if digest(stack, topic, nil) != want.digest {
 		c.b.Fatalf("%s: its records differ from the connector's", rival.name)
