@@ -55,6 +55,7 @@ func (in *lookahead) oneIf(i int, c byte) int {
 
 func plainDecimal(out *room, in *lookahead, precision, scale int) (read, written int) {
 	minus := in.oneIf(1, '-')
+	// Most amounts end within the first word, which spares them the call to digits.
 	value, whole := in.digitWord(1 + minus).leading()
 	if whole == wordBytes-1 {
 		value, whole = in.digits(1 + minus)

@@ -120,10 +120,10 @@ func (s *Spool) eachInFile(visit func(*Row) error) error {
 
 // Shares reports whether the two spools have a row in common.
 func (s *Spool) Shares(other *Spool) (bool, error) {
-	rows := s.scratch.newIndex()
+	rows := s.scratch.newSet()
 	defer rows.close()
 	err := s.each(func(row *Row) error {
-		_, err := rows.slot(row.Key, row.Hash+uint64(row.image()))
+		_, _, err := rows.add(row.Key, row.Hash+uint64(row.image()))
 		return err
 	})
 	if err != nil {
