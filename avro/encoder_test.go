@@ -137,10 +137,13 @@ func TestEveryTruncationIsMalformedAndLeavesTheEncoderSound(t *testing.T) {
 		wholeOrder,
 		`{"ID":"\ud83d\ude00","Day":"bad","New":12.5e3,"Items":{"results":[],"__next":"x"},"Note":true}`,
 		`{"@odata.context":"$metadata#Rows/$deletedEntity","id":"Rows('1')"}`,
+		`{"ID":"1","Buyer":{"__deferred":{"uri":"` + strings.Repeat("long ", 30) + `\/","etag":"x"}}}`,
 	} {
 		for size := range len(json) {
-			if row, _, err := f.encoder.Encode([]byte(json)[:size]); !isMalformed(row, err) {
-				t.Fatalf("%s gave %v", json[:size], err)
+			for range 2 { // The first reading learns the order.
+				if row, _, err := f.encoder.Encode([]byte(json)[:size]); !isMalformed(row, err) {
+					t.Fatalf("%s gave %v", json[:size], err)
+				}
 			}
 			equal(t, f.columns(t, f.encode(t, wholeOrder)), want)
 		}
@@ -153,6 +156,9 @@ func TestMalformedRows(t *testing.T) {
 		`[]`, `{,}`, `{"ID":"1",}`, `{"ID" "1"}`, `{ID:"1"}`, `{"ID":"1""N":1}`, "{\"ID\":\"a\nb\"}", `{"ID":"\x"}`, `{"ID":"\u12"}`,
 		`{"ID":"1","N":01}`, `{"ID":"1","N":-}`, `{"ID":"1","N":1x}`, `{"ID":"1","N":nullx}`, `{"ID":"1","N":}`,
 		"{\"ID\":\"1\",\"N\":1,\"Hidden\":\"\t\"}", `{"ID":"1","__metadata":{"uri":"a",}}`, `{"ID":"1","Hidden":[1,]}`,
+		`{"ID":"1","N":1,"Hidden":{{"a":"b"}}}`, `{"ID":"1","N":1,"Hidden":{"a"}}`, `{"ID":"1","N":1,"Hidden":{"a","b"}}`,
+		`{"ID":"1","N":1,"Hidden":{"a":"b":"c":"d"}}`, `{"ID":"1","N":1,"Hidden":"\x"}`,
+		`{"ID":"1","N":1,"Hidden":` + strings.Repeat(`{"a":`, 100_000) + `""` + strings.Repeat("}", 100_000) + `}`,
 		`{"ID":"1","Hidden":` + strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000) + `}`,
 	} {
 		f.encode(t, `{"ID":"1","N":1,"Hidden":""}`)

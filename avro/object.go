@@ -142,7 +142,7 @@ func (e *Encoder) readName(pos int) (name []byte, value int) {
 
 func (e *Encoder) readUndeclared(o *object, name []byte, pos int) int {
 	end := e.skipValue(pos)
-	if !o.open && e.bad == nil && !e.malformed && !isDeferred(e.in[pos:end]) {
+	if e.bad == nil && !e.malformed && !isDeferred(e.in[pos:end]) {
 		column := join(o.path, strings.ReplaceAll(quote(name), `"`, ""))
 		e.bad = &ValueError{Column: column, Reason: "the service's metadata does not declare it", Undeclared: true}
 	}

@@ -21,6 +21,8 @@ const (
 	// memberBytes covers a label and the view of its value, and valueBytes a union's branch and its room.
 	memberBytes = 2 * len(lookahead{})
 	valueBytes  = 1 + len(room{})
+	// maxSkippedDepth is that of a link: {"__deferred":{"uri":""}}.
+	maxSkippedDepth = 2
 )
 
 // from spares a bounds check: no number, date or time that is read here is as long as the mask.
@@ -81,8 +83,10 @@ func (e *Encoder) readPlain(o *object, pos int) (end int) {
 			buffer[0], read = nullBranch, len("null")
 		case s.kind == kindDecimal:
 			read, written = plainDecimal(out, in, s.precision, s.scale)
+		case s.kind == kindSkipped:
+			read = plainSkipped(e.in[pos:])
 		default:
-			read, written = e.plainOther(out, in, s.kind, pos)
+			read, written = e.plainOther(out, in, s.kind)
 		}
 		if read == 0 {
 			break
@@ -114,7 +118,40 @@ func plainString(out *room, in *lookahead) (read, written int) {
 	return 0, 0
 }
 
-func (e *Encoder) plainOther(out *room, in *lookahead, kind kind, pos int) (read, written int) {
+// plainSkipped passes a string, or compact objects that hold only strings. Those are __metadata and the links to
+// navigation properties, which make up half of a narrow row.
+func plainSkipped(in []byte) (read int) {
+	// name is set while a member's name comes next, and not its value.
+	depth, name := 0, false
+	for pos := 0; pos < len(in); pos++ {
+		if in[pos] == '{' && !name && depth < maxSkippedDepth {
+			depth, name = depth+1, true
+			continue
+		}
+		if in[pos] != '"' {
+			return 0
+		}
+		for pos = plainRun(in, pos+1); pos+1 < len(in) && in[pos] == '\\' && shortEscapes[in[pos+1]] != 0; {
+			pos = plainRun(in, pos+2)
+		}
+		if pos+maxSkippedDepth >= len(in) || in[pos] != '"' {
+			return 0
+		}
+		for pos++; !name && depth > 0 && in[pos] == '}'; pos++ {
+			depth--
+		}
+		if depth == 0 {
+			return pos
+		}
+		if name && in[pos] != ':' || !name && in[pos] != ',' {
+			return 0
+		}
+		name = !name
+	}
+	return 0
+}
+
+func (e *Encoder) plainOther(out *room, in *lookahead, kind kind) (read, written int) {
 	var number int64
 	switch kind {
 	case kindDate, kindTimestamp:
@@ -134,10 +171,6 @@ func (e *Encoder) plainOther(out *room, in *lookahead, kind kind, pos int) (read
 		if mode, err := parseMode(in[1:2]); in[0] == '"' && in[2] == '"' && err == nil {
 			e.row.Mode, e.row.HasMode = mode, true
 			return len(`"C"`), 0
-		}
-	case kindSkipped:
-		if end := plainRun(e.in, pos+1); in[0] == '"' && e.at(end) == '"' {
-			return end + 1 - pos, 0
 		}
 	}
 	return read, binary.PutVarint(out[:], number)

@@ -73,7 +73,7 @@ type member struct {
 	field    string
 	path     string
 	property *edmx.Property
-	// record describes the member's value where that is an object: a record, the wrapper around an array, or something skipped.
+	// record describes the member's value where that is an object: a record, or the wrapper around an array.
 	record *record
 	item   *member
 }
@@ -87,8 +87,6 @@ type record struct {
 	members   []*member
 	fields    []*member
 	index     map[string]int
-	// open records have no value to lose, so they may hold undeclared members.
-	open bool
 }
 
 func (r *record) add(m *member, published bool) {
@@ -115,23 +113,9 @@ func (r *record) find(names []string) []*member {
 	return members
 }
 
-// OData's own objects are planned like records, because they make up much of a row and that is the fast way past them.
-var (
-	metadataObject = skippedObject(nil, "id", "uri", "type", "etag")
-	deferredObject = skippedObject(skippedObject(nil, "uri"), "__deferred")
-)
-
-func skippedObject(inner *record, names ...string) *record {
-	r := &record{open: true}
-	for _, name := range names {
-		r.add(&member{kind: kindSkipped, name: name, path: name, record: inner}, false)
-	}
-	return r
-}
-
 // addAnnotations adds the members that OData may put beside the declared ones.
 func (r *record) addAnnotations(path string) {
-	r.add(&member{kind: kindSkipped, name: "__metadata", path: join(path, "__metadata"), record: metadataObject}, false)
+	r.add(&member{kind: kindSkipped, name: "__metadata", path: join(path, "__metadata")}, false)
 	if path != "" {
 		r.add(&member{kind: kindDeferred, name: "__deferred", path: path}, false)
 	}
@@ -176,7 +160,7 @@ func (p *planner) record(t *edmx.Type, chosen choice, path, namespace string) (*
 	for _, navigation := range t.Navigations {
 		m := &member{name: navigation.Name, field: fields[navigation.Name], path: join(path, navigation.Name)}
 		if inner := chosen.of(m.name); !inner.expanded {
-			m.kind, m.record = kindSkipped, deferredObject
+			m.kind = kindSkipped
 			r.add(m, false)
 		} else if err := p.addNested(r, m, navigation.Target, inner, navigation.Many); err != nil {
 			return nil, err

@@ -114,6 +114,7 @@ func TestRowsInAnyOrderDecodeToTheirValues(t *testing.T) {
 var seedRows = []string{
 	wholeOrder, everyType, marker("Rows('a''b')"),
 	`{"ID":"\ud83d\ude00","Day":"2024-02-29","Time":"07:08:09.5","Amount":"1e2-"}`,
+	`{"__metadata":{"uri":"Rows('1')","etag":"W/\"2\\\""},"ID":"1","Payer":{"a":{"b":"","c":""},"d":{"e":{"f":""}}},"Buyer":"x"}`,
 }
 
 // differential returns a check that holds the encoder to encoding/json's view of what is well-formed and what the values
@@ -156,7 +157,7 @@ func TestRowsWithOneByteWrong(t *testing.T) {
 	for _, row := range seedRows {
 		for i := range len(row) {
 			check(t, []byte(row[:i]+row[i+1:]))
-			for _, c := range []byte("\"\\09-.,:} e\x1f\xff") {
+			for _, c := range []byte("\"\\09-.,:{} e\x1f\xff") {
 				check(t, append(append([]byte(row[:i]), c), row[i+1:]...))
 				check(t, append(append([]byte(row[:i]), c), row[i:]...))
 			}
