@@ -20,6 +20,8 @@ const (
 	requestTimeout = 30 * time.Second
 	// commitTime is ample for a live process to end a transaction once its checkpoint is written.
 	commitTime = 3 * time.Second
+	// followRest gathers checkpoints into one fetch. Loads write up to a hundred a second, and each fetch wakes them all.
+	followRest = 100 * time.Millisecond
 )
 
 // ErrUnread marks a read that did not get to the topic's end, as when a transaction stays open in it.
@@ -31,6 +33,8 @@ type Store struct {
 	topic  string
 	spread int
 	done   chan struct{}
+	// awaited cuts a rest short.
+	awaited chan struct{}
 
 	mu        sync.Mutex
 	positions map[int32]int64
@@ -63,7 +67,7 @@ func Open(options []kgo.Opt, topic string, partitions int) (*Store, error) {
 		return nil, err
 	}
 	store := &Store{
-		client: client, topic: topic, spread: min(partitions, maxSpread), done: make(chan struct{}),
+		client: client, topic: topic, spread: min(partitions, maxSpread), done: make(chan struct{}), awaited: make(chan struct{}, 1),
 		positions: map[int32]int64{}, entities: map[string]*stored{}, changed: make(chan struct{}),
 	}
 	go store.follow()
@@ -73,6 +77,7 @@ func Open(options []kgo.Opt, topic string, partitions int) (*Store, error) {
 // Close stops following.
 func (s *Store) Close() {
 	s.client.Close()
+	s.hurry()
 	<-s.done
 }
 
@@ -94,6 +99,18 @@ func (s *Store) follow() {
 		close(s.changed)
 		s.changed = make(chan struct{})
 		s.mu.Unlock()
+		select {
+		case <-time.After(followRest):
+		case <-s.awaited:
+		}
+	}
+}
+
+// hurry ends the follower's rest, or else its next one.
+func (s *Store) hurry() {
+	select {
+	case s.awaited <- struct{}{}:
+	default:
 	}
 }
 
@@ -265,6 +282,7 @@ func (s *Store) reach(ctx context.Context, partition int32, offset int64) error 
 		if position >= offset {
 			return nil
 		}
+		s.hurry()
 		select {
 		case <-changed:
 		case <-ctx.Done():
