@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/odp-kafka/odp-kafka/integration/harness"
 	"github.com/odp-kafka/odp-kafka/odp/odpsim"
 )
@@ -115,6 +117,33 @@ func TestTableEventsCarryTheirFieldsHeadersAndReceipts(t *testing.T) {
 	}
 	if want := []string{"load_started 0-0 map[]", "load_ended 1-2 map[r:2]", "delta 3-5 map[c:1 d:1 u:1]"}; !slices.Equal(receipts, want) {
 		t.Errorf("batches %q, want %q", receipts, want)
+	}
+}
+
+func TestRecordKeepsNothingOfTheOneBeforeIt(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	s.Simulate(odpsim.Options{Switches: odpsim.Switches{BlankInitRows: true}})
+	source := s.Add(stock(odpsim.AfterImages), "TOPIC_PARTITIONS=1")
+	source.Insert(item("a", 1))
+	s.Start("run")
+	s.AwaitPhase("stock", "streaming")
+	source.Delete(odpsim.Row{"ID": "a"})
+	s.AwaitTable(source)
+	source.Unqueued(func() { source.Insert(item("b", 2)) })
+	s.MustRun("repair", "stock", "--yes")
+	s.AwaitTable(source)
+
+	assertSpelt(t, s, "r a 1.00 /0", "d a - D/-1", "c b 2.00 C/1")
+	var counts []int
+	s.Read().Records(s.Topic("stock"), func(record *kgo.Record) {
+		counts = append(counts, len(record.Headers))
+		if record.Headers[0].Value == nil {
+			t.Errorf("%s is null rather than empty", record.Headers[0].Key)
+		}
+	})
+	if want := []int{4, 5, 4}; !slices.Equal(counts, want) {
+		t.Errorf("the records have %v headers, want %v", counts, want)
 	}
 }
 

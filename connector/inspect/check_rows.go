@@ -91,8 +91,8 @@ func (e *entityCheck) checkKey(ctx context.Context, spool *pipeline.Spool, rows 
 // discard is the sink for a rule that runs only for its errors.
 type discard struct{}
 
-func (discard) Publish(context.Context, pipeline.Event) error { return nil }
-func (discard) Reject(context.Context, *pipeline.Row) error   { return nil }
+func (discard) Publish(context.Context, *pipeline.Row, pipeline.Event) error { return nil }
+func (discard) Reject(context.Context, *pipeline.Row) error                  { return nil }
 
 // estimateLoad plans the load as the connector would, and times it by the pace of the sample.
 func (e *entityCheck) estimateLoad(ctx context.Context, sample []Row, took time.Duration) {

@@ -132,10 +132,10 @@ func decodeRows(ctx context.Context, source *scan.Source, spool *pipeline.Spool)
 	return sink.rows, err
 }
 
-func (s *rowSink) Publish(_ context.Context, event pipeline.Event) (err error) {
+func (s *rowSink) Publish(_ context.Context, good *pipeline.Row, event pipeline.Event) (err error) {
 	s.seq++
-	row := Row{Key: s.readKey(event.Key)}
-	if _, body, ok := topic.SplitPrefix(event.Value); ok {
+	row := Row{Key: s.readKey(good.Key)}
+	if _, body, ok := topic.SplitPrefix(good.Value); ok {
 		trailer := avro.Trailer{Mode: event.Mode, Counter: event.Counter, Op: event.Op, Seq: s.seq, Load: 1}
 		// A copy, as the spool's next row lies behind the body.
 		row.Value, err = s.value.AppendJSON(nil, trailer.Append(append([]byte(nil), body...)))

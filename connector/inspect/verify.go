@@ -178,7 +178,7 @@ type reportSink struct {
 	limit int
 }
 
-func (s *reportSink) Publish(_ context.Context, event pipeline.Event) error {
+func (s *reportSink) Publish(_ context.Context, row *pipeline.Row, event pipeline.Event) error {
 	kind := &s.Missing
 	switch event.Op {
 	case pipeline.OpUpdate:
@@ -187,7 +187,7 @@ func (s *reportSink) Publish(_ context.Context, event pipeline.Event) error {
 		kind = &s.Extra
 	}
 	if s.count(kind) {
-		kind.Rows = append(kind.Rows, Row{Key: s.readKey(event.Key)})
+		kind.Rows = append(kind.Rows, Row{Key: s.readKey(row.Key)})
 	}
 	return nil
 }

@@ -1,14 +1,13 @@
 package pipeline
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
-
-const maxHeaders = 5
 
 // arena holds the records between two flushes. The client reads them one partition after the other, so they lie
 // apart by partition, in lanes that the processor can read ahead.
@@ -23,8 +22,7 @@ type arena struct {
 // lane holds records and all that they point to. When a slice is replaced, earlier records keep the old one alive.
 type lane struct {
 	bytes   []byte
-	records []kgo.Record
-	headers []kgo.RecordHeader
+	entries []entry
 }
 
 var (
@@ -46,27 +44,26 @@ func (a *arena) lane(partition int32) *lane { return &a.lanes[int(partition)%len
 
 func (a *arena) recycle() {
 	for i, l := range a.lanes {
-		a.lanes[i] = lane{l.bytes[:0], l.records[:0], l.headers[:0]}
+		a.lanes[i] = lane{l.bytes[:0], l.entries[:0]}
 	}
 	if !spareArena.CompareAndSwap(nil, a) {
 		arenas.Put(a)
 	}
 }
 
-// newRecord adds a record, with room for its headers and so many bytes.
-func (l *lane) newRecord(name string, size int) *kgo.Record {
-	l.bytes, l.headers = reserve(l.bytes, size), reserve(l.headers, maxHeaders)
-	l.records = append(reserve(l.records, 1), kgo.Record{Topic: name})
-	return &l.records[len(l.records)-1]
-}
-
-// reserve starts anew rather than grow as append does, which would read records that the client is writing to, and
-// leave four times the garbage.
-func reserve[T any](used []T, more int) []T {
-	if cap(used)-len(used) >= more {
-		return used
+// newEntry adds a record without headers, and makes room for so many bytes.
+func (l *lane) newEntry(name string, size int) *entry {
+	// Growing as append does would read records that the client is writing to, and leave four times the garbage.
+	if cap(l.bytes)-len(l.bytes) < size {
+		l.bytes = make([]byte, 0, 2*max(cap(l.bytes), size))
 	}
-	return make([]T, 0, 2*max(cap(used), more))
+	if len(l.entries) == cap(l.entries) {
+		l.entries = slices.Repeat([]entry{{headers: headerNames}}, 2*max(cap(l.entries), 1))[:0]
+	}
+	l.entries = l.entries[:len(l.entries)+1]
+	e := &l.entries[len(l.entries)-1]
+	e.record = kgo.Record{Topic: name}
+	return e
 }
 
 // keep takes the lane's bytes with something appended, and returns what was appended.

@@ -25,7 +25,8 @@ const (
 	cacheLine = 64
 )
 
-func (c chunk) append(row *Row) chunk {
+// appendHeader is to be followed by a key and a value of these sizes.
+func (c chunk) appendHeader(row *Row, keySize, valueSize int) chunk {
 	var flags byte
 	if row.HasMode {
 		flags |= hasModeFlag
@@ -33,13 +34,12 @@ func (c chunk) append(row *Row) chunk {
 	if row.Bad {
 		flags |= badFlag
 	}
-	c = binary.LittleEndian.AppendUint32(c, uint32(len(row.Key)))
-	c = binary.LittleEndian.AppendUint32(c, uint32(len(row.Value)))
+	c = binary.LittleEndian.AppendUint32(c, uint32(keySize))
+	c = binary.LittleEndian.AppendUint32(c, uint32(valueSize))
 	c = binary.LittleEndian.AppendUint64(c, row.Hash)
 	c = binary.LittleEndian.AppendUint64(c, row.Layout)
 	c = binary.LittleEndian.AppendUint64(c, uint64(row.Counter))
-	c = append(c, row.Mode, flags)
-	return append(append(c, row.Key...), row.Value...)
+	return append(c, row.Mode, flags)
 }
 
 // cut reads the first row and returns the others.

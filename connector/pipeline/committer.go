@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odp-kafka/odp-kafka/avro"
-	"github.com/odp-kafka/odp-kafka/connector/topic"
 	"github.com/odp-kafka/odp-kafka/offsets"
 )
 
@@ -24,52 +23,46 @@ type Destination struct {
 
 // Committer is the sink that writes events into an entity's transaction, numbering them as it goes.
 type Committer struct {
-	writer *offsets.Writer
-	to     Destination
-	seq    int64
-	load   int32
-	token  []byte
-	counts offsets.Counts
-	arena  *arena
+	writer  *offsets.Writer
+	to      Destination
+	seq     int64
+	seqText []byte
+	load    int32
+	token   []byte
+	counts  offsets.Counts
+	arena   *arena
 	// probe shows a key to the partitioner.
 	probe kgo.Record
 }
 
 // NewCommitter continues after the checkpoint. The token, if any, is the one that follows the delta being written.
 func NewCommitter(writer *offsets.Writer, to Destination, after *offsets.Checkpoint, token string) *Committer {
-	return &Committer{writer: writer, to: to, seq: after.Seq, load: after.LoadNumber, token: []byte(token)}
+	return &Committer{
+		writer: writer, to: to, seq: after.Seq, seqText: strconv.AppendInt(nil, after.Seq, 10), load: after.LoadNumber, token: []byte(token),
+	}
 }
 
 // Publish implements Sink.
-func (c *Committer) Publish(ctx context.Context, event Event) error {
+func (c *Committer) Publish(ctx context.Context, row *Row, event Event) error {
 	c.seq++
+	c.seqText = increment(c.seqText)
 	c.count(event.Op)
-	c.probe.Key = event.Key
+	c.probe.Key = row.Key
 	partition := int32(c.room().partitioner.Partition(&c.probe, c.to.Partitions))
 	l := c.arena.lane(partition)
-	record := l.newRecord(c.to.Topic, len(event.Key)+len(event.Value)+recordOverhead)
-	record.Partition = partition
-	record.Key = l.keep(append(l.bytes, event.Key...))
-	if event.Value != nil {
+	e := l.newEntry(c.to.Topic, len(row.Key)+len(row.Value)+recordOverhead)
+	e.record.Partition = partition
+	e.record.Key = l.keep(append(l.bytes, row.Key...))
+	if !event.Tombstone {
 		trailer := avro.Trailer{Mode: event.Mode, Counter: event.Counter, Op: event.Op, Seq: c.seq, Load: c.load}
-		record.Value = l.keep(trailer.Append(append(l.bytes, event.Value...)))
+		e.record.Value = l.keep(trailer.Append(append(l.bytes, row.Value...)))
 	}
-	mode := []byte{}
-	if event.Mode != 0 {
-		mode = l.keep(append(l.bytes, event.Mode))
+	counter := letter('1')
+	if event.Counter != 1 {
+		counter = l.keep(strconv.AppendInt(l.bytes, event.Counter, 10))
 	}
-	first := len(l.headers)
-	l.headers = append(l.headers,
-		kgo.RecordHeader{Key: topic.HeaderChangeMode, Value: mode},
-		kgo.RecordHeader{Key: topic.HeaderEntityCounter, Value: l.keep(strconv.AppendInt(l.bytes, event.Counter, 10))},
-		kgo.RecordHeader{Key: topic.HeaderOp, Value: l.keep(append(l.bytes, event.Op))},
-		kgo.RecordHeader{Key: topic.HeaderSeq, Value: l.keep(strconv.AppendInt(l.bytes, c.seq, 10))},
-	)
-	if len(c.token) > 0 {
-		l.headers = append(l.headers, kgo.RecordHeader{Key: topic.HeaderDeltaToken, Value: c.token})
-	}
-	record.Headers = l.headers[first:]
-	return c.produce(ctx, record)
+	e.setHeaders(letter(event.Mode), counter, letter(event.Op), l.keep(append(l.bytes, c.seqText...)), c.token)
+	return c.produce(ctx, &e.record)
 }
 
 // Reject implements Sink by writing a dead letter.
@@ -91,7 +84,7 @@ func (c *Committer) Reject(ctx context.Context, row *Row) error {
 	}
 	c.counts.DeadLetters++
 	l := c.room().lane(0)
-	record := l.newRecord(c.to.DeadLetters, len(value))
+	record := &l.newEntry(c.to.DeadLetters, len(value)).record
 	record.Key, record.Value = []byte(c.to.Entity), l.keep(append(l.bytes, value...))
 	return c.produce(ctx, record)
 }

@@ -83,7 +83,6 @@ type conversion struct {
 	encoder *avro.Encoder
 	// fresh is set once the schema stands on metadata that is newer than the page.
 	fresh bool
-	out   Row
 }
 
 // Into returns the function that converts pages into the spool.
@@ -126,10 +125,7 @@ func (c *conversion) convertRow(ctx context.Context, spool *Spool, keep scan.Kee
 			return err
 		}
 	}
-	if err := c.fill(row, raw, bad); err != nil {
-		return err
-	}
-	return spool.add(&c.out)
+	return c.addTo(spool, row, raw, bad)
 }
 
 // encodeWithCare takes the rows that lay across the window's end, or that need something more from SAP.
@@ -182,23 +178,38 @@ func (c *conversion) reread(ctx context.Context) error {
 	return nil
 }
 
-// fill makes c.out the converted row, or its rejection.
-func (c *conversion) fill(row *avro.Row, raw []byte, bad *avro.ValueError) error {
-	out := &c.out
-	*out = Row{Key: out.Key[:0], Value: out.Value[:0], Mode: row.Mode, Counter: row.Counter, HasMode: row.HasMode}
+// addTo spools the converted row, or its rejection.
+func (c *conversion) addTo(spool *Spool, row *avro.Row, raw []byte, bad *avro.ValueError) error {
+	out := &Row{Mode: row.Mode, Counter: row.Counter, HasMode: row.HasMode}
 	if row.Deleted {
 		out.Mode, out.Counter, out.HasMode = 'D', -1, true
-	}
-	if bad == nil || row.Key != nil {
-		out.Key = append(topic.AppendPrefix(out.Key, c.schema.KeyID), row.Key...)
 	}
 	if size := len(row.Key) + len(row.Body) + recordOverhead; bad == nil && size > c.MaxRecordBytes {
 		bad = &avro.ValueError{Reason: fmt.Sprintf("the record takes %d bytes and the topic's max.message.bytes is %d", size, c.MaxRecordBytes)}
 	}
-	if bad == nil {
-		out.Value = append(topic.AppendPrefix(out.Value, c.schema.ValueID), row.Body...)
-		out.Hash, out.Layout = hashBody(row.Body, c.schema.Layout), c.schema.Layout
-		return nil
+	if bad != nil {
+		if err := c.reject(out, row.Key, raw, bad); err != nil {
+			return err
+		}
+		return spool.add(out)
+	}
+	out.Hash, out.Layout = hashBody(row.Body, c.schema.Layout), c.schema.Layout
+	keySize := topic.PrefixBytes + len(row.Key)
+	room, err := spool.reserve(out, keySize, topic.PrefixBytes+len(row.Body))
+	if err != nil {
+		return err
+	}
+	copy(room[topic.PrefixBytes:], row.Key)
+	copy(room[keySize+topic.PrefixBytes:], row.Body)
+	topic.AppendPrefix(room[:0], c.schema.KeyID)
+	topic.AppendPrefix(room[:keySize], c.schema.ValueID)
+	return nil
+}
+
+// reject makes out the rejection of a bad row. The key is nil if that is bad too.
+func (c *conversion) reject(out *Row, key, raw []byte, bad *avro.ValueError) error {
+	if key != nil {
+		out.Key = append(topic.AppendPrefix(nil, c.schema.KeyID), key...)
 	}
 	out.Hash = hashBody(raw, 0)
 	// A table never publishes the values of a state that has ended, so they need not fit.

@@ -7,7 +7,7 @@ func LogImages(ctx context.Context, row *Row, sink Sink) error {
 	if row.Bad {
 		return sink.Reject(ctx, row)
 	}
-	return sink.Publish(ctx, row.asSent(row.image()))
+	return sink.Publish(ctx, row, row.asSent(row.image()))
 }
 
 // TableImages is the rule for a delta into a table. Withdrawn finishes its work.
@@ -22,9 +22,9 @@ func TableImages(ctx context.Context, row *Row, sink Sink) error {
 	case image == OpBefore:
 		return nil
 	case image == OpDelete:
-		event.Value = nil
+		event.Tombstone = true
 	}
-	return sink.Publish(ctx, event)
+	return sink.Publish(ctx, row, event)
 }
 
 // tally is a key's state in Withdrawn: the sum of its counters, above these flags.

@@ -62,37 +62,37 @@ func (r *Row) retracts() bool {
 	return image == OpDelete || image == OpBefore
 }
 
-// Event is a record to publish. A nil Value makes a tombstone.
+// Event is what a record says of its row.
 type Event struct {
-	Key, Value []byte
-	Op         byte
-	Mode       byte
-	Counter    int64
+	Op, Mode byte
+	// Tombstone leaves the row's value out.
+	Tombstone bool
+	Counter   int64
 }
 
 // asSent is the row's event with the change mode and counter that SAP gave it, if it gave any.
 func (r *Row) asSent(op byte) Event {
 	if !r.HasMode {
-		return found(r.Key, r.Value, op)
+		return found(op)
 	}
-	return Event{Key: r.Key, Value: r.Value, Op: op, Mode: r.Mode, Counter: r.Counter}
+	return Event{Op: op, Mode: r.Mode, Counter: r.Counter}
 }
 
 // found is the event for a change that the connector found by itself.
-func found(key, value []byte, op byte) Event {
+func found(op byte) Event {
 	switch op {
 	case OpDelete:
-		return Event{Key: key, Op: op, Mode: 'D', Counter: -1}
+		return Event{Op: op, Mode: 'D', Counter: -1, Tombstone: true}
 	case OpUpdate:
-		return Event{Key: key, Value: value, Op: op, Mode: 'U', Counter: 1}
+		return Event{Op: op, Mode: 'U', Counter: 1}
 	default:
-		return Event{Key: key, Value: value, Op: op, Mode: 'C', Counter: 1}
+		return Event{Op: op, Mode: 'C', Counter: 1}
 	}
 }
 
 // Sink takes what a rule lets through. It copies what it keeps.
 type Sink interface {
-	Publish(ctx context.Context, event Event) error
+	Publish(ctx context.Context, row *Row, event Event) error
 	Reject(ctx context.Context, row *Row) error
 }
 
@@ -104,5 +104,5 @@ func Pass(ctx context.Context, row *Row, sink Sink) error {
 	if row.Bad {
 		return sink.Reject(ctx, row)
 	}
-	return sink.Publish(ctx, row.asSent(OpLoaded))
+	return sink.Publish(ctx, row, row.asSent(OpLoaded))
 }

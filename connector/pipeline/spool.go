@@ -33,15 +33,23 @@ func (s *Scratch) NewSpool() *Spool { return &Spool{scratch: s} }
 func (s *Spool) Rows() int64 { return s.rows }
 
 func (s *Spool) add(row *Row) error {
-	if size := headerSize + len(row.Key) + len(row.Value); size > cap(s.filling)-len(s.filling) {
+	room, err := s.reserve(row, len(row.Key), len(row.Value))
+	copy(room[copy(room, row.Key):], row.Value)
+	return err
+}
+
+// reserve adds a row without its bytes, and returns the room in which the caller puts its key and then its value.
+func (s *Spool) reserve(row *Row, keySize, valueSize int) (room []byte, _ error) {
+	if size := headerSize + keySize + valueSize; size > cap(s.filling)-len(s.filling) {
 		if err := s.startChunk(max(size, chunkSize)); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	s.filling = s.filling.append(row)
+	start := len(s.filling) + headerSize
+	s.filling = s.filling.appendHeader(row, keySize, valueSize)[:start+keySize+valueSize]
 	s.rows++
 	s.hasBeforeImages = s.hasBeforeImages || row.image() == OpBefore
-	return nil
+	return s.filling[start:], nil
 }
 
 func (s *Spool) startChunk(size int) error {

@@ -143,15 +143,15 @@ func (d *TableDiff) compare(ctx context.Context, row *Row, slot slot, sink Sink)
 		if !wasLive {
 			return nil
 		}
-		return sink.Publish(ctx, found(row.Key, nil, OpDelete))
+		return sink.Publish(ctx, row, found(OpDelete))
 	case wasLive && same:
 		return nil
 	case wasLive:
-		return sink.Publish(ctx, found(row.Key, row.Value, OpUpdate))
+		return sink.Publish(ctx, row, found(OpUpdate))
 	case d.Fresh:
-		return sink.Publish(ctx, row.asSent(OpLoaded))
+		return sink.Publish(ctx, row, row.asSent(OpLoaded))
 	default:
-		return sink.Publish(ctx, found(row.Key, row.Value, OpCreate))
+		return sink.Publish(ctx, row, found(OpCreate))
 	}
 }
 
@@ -174,7 +174,7 @@ func (d *TableDiff) Gone(ctx context.Context, published Published, spool *Spool)
 
 // Tombstone is the rule that deletes every row's key.
 func Tombstone(ctx context.Context, row *Row, sink Sink) error {
-	return sink.Publish(ctx, found(row.Key, nil, OpDelete))
+	return sink.Publish(ctx, row, found(OpDelete))
 }
 
 // Close frees the index.

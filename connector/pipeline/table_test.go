@@ -9,8 +9,8 @@ import (
 
 type transcript struct{ strings.Builder }
 
-func (s *transcript) Publish(_ context.Context, event Event) error {
-	_, err := fmt.Fprintf(s, "%c:%s ", event.Op, event.Key)
+func (s *transcript) Publish(_ context.Context, row *Row, event Event) error {
+	_, err := fmt.Fprintf(s, "%c:%s ", event.Op, row.Key)
 	return err
 }
 

@@ -19,7 +19,6 @@ import (
 
 const (
 	registryTimeout = 20 * time.Second
-	prefixBytes     = 5
 
 	checkURL     = "Check SCHEMA_REGISTRY_URL: it must lead, with its scheme and path, to the registry's Confluent API (in Apicurio, under /apis/ccompat)."
 	incompatible = "Give the entity a new, empty TOPIC and reload it, or relax the subject's compatibility level if its consumers can take the change."
@@ -148,15 +147,18 @@ func excerpt(message string) string {
 	return fmt.Sprintf("%.500s", fault.Printable(strings.Join(strings.Fields(message), " ")))
 }
 
-// AppendPrefix appends the five bytes that precede an Avro datum in Confluent's wire format.
+// PrefixBytes precede an Avro datum in Confluent's wire format.
+const PrefixBytes = 5
+
+// AppendPrefix appends them for a schema's id.
 func AppendPrefix(dst []byte, id int) []byte {
 	return binary.BigEndian.AppendUint32(append(dst, 0), uint32(id))
 }
 
 // SplitPrefix undoes AppendPrefix. It is not ok if b is not in that format.
 func SplitPrefix(b []byte) (id int, datum []byte, ok bool) {
-	if len(b) < prefixBytes || b[0] != 0 {
+	if len(b) < PrefixBytes || b[0] != 0 {
 		return 0, nil, false
 	}
-	return int(binary.BigEndian.Uint32(b[1:])), b[prefixBytes:], true
+	return int(binary.BigEndian.Uint32(b[1:])), b[PrefixBytes:], true
 }
