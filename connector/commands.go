@@ -12,26 +12,30 @@ import (
 
 // obey turns each waiting command into a change of the checkpoint, in the transaction that deletes the command.
 func (s *session) obey(ctx context.Context) error {
-	commands, _ := s.store.Commands(s.config.Name)
-	for _, command := range commands {
-		refusal := Refusal(s.checkpoint, command)
-		if refusal == "" {
-			s.log.Info("command accepted", "action", command.Action)
-			s.apply(command)
-		} else {
-			s.log.Warn("command refused", "action", command.Action, "cause", refusal)
-		}
-		s.checkpoint.LastCommand = &offsets.Outcome{ID: command.ID, Action: command.Action, Refusal: refusal}
-		if err := s.commit(ctx, command); err != nil {
+	// The last round sees the deletions. Until then the store would offer the same commands again.
+	for {
+		commands, err := s.store.Due(ctx, s.config.Name)
+		if err != nil || len(commands) == 0 {
 			return err
 		}
+		for _, command := range commands {
+			if err := s.answer(ctx, command); err != nil {
+				return err
+			}
+		}
 	}
-	if len(commands) == 0 {
-		return nil
+}
+
+func (s *session) answer(ctx context.Context, command offsets.Command) error {
+	refusal := Refusal(s.checkpoint, command)
+	if refusal == "" {
+		s.log.Info("command accepted", "action", command.Action)
+		s.apply(command)
+	} else {
+		s.log.Warn("command refused", "action", command.Action, "cause", refusal)
 	}
-	// Until the store has read the deletions, it would offer the same commands again.
-	_, err := s.store.Read(ctx, s.config.Name)
-	return err
+	s.checkpoint.LastCommand = &offsets.Outcome{ID: command.ID, Action: command.Action, Refusal: refusal}
+	return s.commit(ctx, command)
 }
 
 // Refusal says why an entity with this checkpoint cannot take the command, or is empty if it can.

@@ -1,13 +1,16 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odp-kafka/odp-kafka/integration/harness"
@@ -174,6 +177,35 @@ func TestRunOnceBesideAReplicaWaitsForItsEntitiesToo(t *testing.T) {
 	s.With("ODP_INSTANCE=b", "KAFKA_SESSION_TIMEOUT=6s").MustRun("run", "--once")
 	for _, source := range sources {
 		s.AssertLog(source)
+	}
+}
+
+func TestCommandApartFromTheCheckpointActsOnce(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t, harness.OnFakes())
+	source := filledStock(s)
+	runOnce(s)
+	// As if sent before the topic grew. An open transaction then hides that an owner has obeyed and deleted it.
+	var apart int32
+	s.Read().Records(s.Name+"-offsets", func(checkpoint *kgo.Record) { apart = (checkpoint.Partition + 1) % 12 })
+	manual := kgo.RecordPartitioner(kgo.ManualPartitioner())
+	sender := s.NewClient(manual)
+	other := s.NewClient(manual, kgo.TransactionalID(s.Name+".other"), kgo.TransactionTimeout(3*time.Second))
+	send := func(client *kgo.Client, key string, value []byte) error {
+		record := &kgo.Record{Topic: s.Name + "-offsets", Partition: apart, Key: []byte(key), Value: value}
+		return client.ProduceSync(t.Context(), record).FirstErr()
+	}
+	err := errors.Join(
+		send(sender, "stock/command/A", []byte(`{"version":1,"action":"reload"}`)),
+		other.BeginTransaction(), send(other, "other", nil),
+		send(sender, "stock/command/A", nil),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runOnce(s)
+	if inits := source.Subscription().Inits; inits != 1 {
+		t.Errorf("the deleted reload was obeyed: %d subscriptions", inits)
 	}
 }
 

@@ -20,7 +20,8 @@ const (
 	requestTimeout = 30 * time.Second
 	// commitTime is ample for a live process to end a transaction once its checkpoint is written.
 	commitTime = 3 * time.Second
-	// followRest gathers checkpoints into one fetch. Loads write up to a hundred a second, and each fetch wakes them all.
+	// followRest gathers checkpoints, of which a load writes up to a hundred a second, into one fetch. It may delay a
+	// command by twice as much, since the client fetches once ahead.
 	followRest = 100 * time.Millisecond
 )
 
@@ -211,6 +212,26 @@ func (s *Store) Commands(entity string) ([]Command, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.entity(entity).commands), s.entity(entity).commanded
+}
+
+// Due returns the commands that the entity's owner is to act on, having made sure that none is deleted further on in
+// its partition. Read does not show that: once the topic has grown, a command may lie apart from the checkpoint.
+func (s *Store) Due(ctx context.Context, entity string) ([]Command, error) {
+	seen, _ := s.Commands(entity)
+	if len(seen) == 0 {
+		return nil, nil
+	}
+	var partitions []int32
+	for _, command := range seen {
+		partitions = append(partitions, command.partition)
+	}
+	if err := s.catchUp(ctx, partitions...); err != nil {
+		return nil, err
+	}
+	waiting, _ := s.Commands(entity)
+	return slices.DeleteFunc(seen, func(command Command) bool {
+		return !slices.ContainsFunc(waiting, func(other Command) bool { return other.ID == command.ID })
+	}), nil
 }
 
 // Changed returns a channel that is closed when more of the topic has been read.
