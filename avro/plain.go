@@ -134,6 +134,7 @@ func plainSkipped(in []byte) (read int) {
 		for pos = plainRun(in, pos+1); pos+1 < len(in) && in[pos] == '\\' && shortEscapes[in[pos+1]] != 0; {
 			pos = plainRun(in, pos+2)
 		}
+		// The closing braces are read without minding the end.
 		if pos+maxSkippedDepth >= len(in) || in[pos] != '"' {
 			return 0
 		}

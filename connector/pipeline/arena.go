@@ -9,6 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+// maxKeptBytes is more than evenly spread keys need. Long runs of one key would make every lane as large as a flush.
+const maxKeptBytes = 4 * flushBytes
+
 // arena holds the records between two flushes. The client reads them one partition after the other, so they lie
 // apart by partition, in lanes that the processor can read ahead.
 type arena struct {
@@ -43,11 +46,20 @@ func newArena() *arena {
 func (a *arena) lane(partition int32) *lane { return &a.lanes[int(partition)%len(a.lanes)] }
 
 func (a *arena) recycle() {
-	for i, l := range a.lanes {
-		a.lanes[i] = lane{l.bytes[:0], l.entries[:0]}
-	}
+	a.trim()
 	if !spareArena.CompareAndSwap(nil, a) {
 		arenas.Put(a)
+	}
+}
+
+// trim empties the lanes, and frees those beyond maxKeptBytes.
+func (a *arena) trim() {
+	kept := 0
+	for i, l := range a.lanes {
+		a.lanes[i] = lane{}
+		if size := cap(l.bytes) + cap(l.entries)*entrySize; kept+size <= maxKeptBytes {
+			a.lanes[i], kept = lane{l.bytes[:0], l.entries[:0]}, kept+size
+		}
 	}
 }
 

@@ -23,45 +23,42 @@ type Destination struct {
 
 // Committer is the sink that writes events into an entity's transaction, numbering them as it goes.
 type Committer struct {
-	writer  *offsets.Writer
-	to      Destination
-	seq     int64
-	seqText []byte
-	load    int32
-	token   []byte
-	counts  offsets.Counts
-	arena   *arena
+	writer *offsets.Writer
+	to     Destination
+	seq    sequence
+	load   int32
+	token  []byte
+	counts offsets.Counts
+	arena  *arena
 	// probe shows a key to the partitioner.
 	probe kgo.Record
 }
 
 // NewCommitter continues after the checkpoint. The token, if any, is the one that follows the delta being written.
 func NewCommitter(writer *offsets.Writer, to Destination, after *offsets.Checkpoint, token string) *Committer {
-	return &Committer{
-		writer: writer, to: to, seq: after.Seq, seqText: strconv.AppendInt(nil, after.Seq, 10), load: after.LoadNumber, token: []byte(token),
-	}
+	return &Committer{writer: writer, to: to, seq: newSequence(after.Seq), load: after.LoadNumber, token: []byte(token)}
 }
 
 // Publish implements Sink.
 func (c *Committer) Publish(ctx context.Context, row *Row, event Event) error {
-	c.seq++
-	c.seqText = increment(c.seqText)
+	c.seq.next()
 	c.count(event.Op)
 	c.probe.Key = row.Key
-	partition := int32(c.room().partitioner.Partition(&c.probe, c.to.Partitions))
-	l := c.arena.lane(partition)
+	a := c.openArena()
+	partition := int32(a.partitioner.Partition(&c.probe, c.to.Partitions))
+	l := a.lane(partition)
 	e := l.newEntry(c.to.Topic, len(row.Key)+len(row.Value)+recordOverhead)
 	e.record.Partition = partition
 	e.record.Key = l.keep(append(l.bytes, row.Key...))
 	if !event.Tombstone {
-		trailer := avro.Trailer{Mode: event.Mode, Counter: event.Counter, Op: event.Op, Seq: c.seq, Load: c.load}
+		trailer := avro.Trailer{Mode: event.Mode, Counter: event.Counter, Op: event.Op, Seq: c.seq.last, Load: c.load}
 		e.record.Value = l.keep(trailer.Append(append(l.bytes, row.Value...)))
 	}
-	counter := letter('1')
+	counter := oneChar('1')
 	if event.Counter != 1 {
 		counter = l.keep(strconv.AppendInt(l.bytes, event.Counter, 10))
 	}
-	e.setHeaders(letter(event.Mode), counter, letter(event.Op), l.keep(append(l.bytes, c.seqText...)), c.token)
+	e.setHeaders(oneChar(event.Mode), counter, oneChar(event.Op), l.keep(append(l.bytes, c.seq.digits...)), c.token)
 	return c.produce(ctx, &e.record)
 }
 
@@ -83,10 +80,10 @@ func (c *Committer) Reject(ctx context.Context, row *Row) error {
 		return err
 	}
 	c.counts.DeadLetters++
-	l := c.room().lane(0)
-	record := &l.newEntry(c.to.DeadLetters, len(value)).record
-	record.Key, record.Value = []byte(c.to.Entity), l.keep(append(l.bytes, value...))
-	return c.produce(ctx, record)
+	l := c.openArena().lane(0)
+	e := l.newEntry(c.to.DeadLetters, len(value))
+	e.record.Key, e.record.Value = []byte(c.to.Entity), l.keep(append(l.bytes, value...))
+	return c.produce(ctx, &e.record)
 }
 
 // Pending reports whether anything has been written since the last Settle.
@@ -96,7 +93,7 @@ func (c *Committer) Pending() bool { return c.counts != offsets.Counts{} }
 func (c *Committer) Settle() (int64, offsets.Counts) {
 	counts := c.counts
 	c.counts = offsets.Counts{}
-	return c.seq, counts
+	return c.seq.last, counts
 }
 
 // Recycle frees the records' memory. Call it only after a successful commit: until then the client may read them.
@@ -141,7 +138,7 @@ func (c *Committer) count(op byte) {
 	}
 }
 
-func (c *Committer) room() *arena {
+func (c *Committer) openArena() *arena {
 	if c.arena == nil {
 		c.arena = newArena()
 	}

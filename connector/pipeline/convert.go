@@ -188,28 +188,28 @@ func (c *conversion) addTo(spool *Spool, row *avro.Row, raw []byte, bad *avro.Va
 		bad = &avro.ValueError{Reason: fmt.Sprintf("the record takes %d bytes and the topic's max.message.bytes is %d", size, c.MaxRecordBytes)}
 	}
 	if bad != nil {
-		if err := c.reject(out, row.Key, raw, bad); err != nil {
+		if err := c.settleBad(out, row.Key, raw, bad); err != nil {
 			return err
 		}
 		return spool.add(out)
 	}
 	out.Hash, out.Layout = hashBody(row.Body, c.schema.Layout), c.schema.Layout
-	keySize := topic.PrefixBytes + len(row.Key)
-	room, err := spool.reserve(out, keySize, topic.PrefixBytes+len(row.Body))
-	if err != nil {
-		return err
+	room, err := spool.reserve(out, topic.PrefixBytes+len(row.Key), topic.PrefixBytes+len(row.Body))
+	if err == nil {
+		appendWire(appendWire(room[:0], c.schema.KeyID, row.Key), c.schema.ValueID, row.Body)
 	}
-	copy(room[topic.PrefixBytes:], row.Key)
-	copy(room[keySize+topic.PrefixBytes:], row.Body)
-	topic.AppendPrefix(room[:0], c.schema.KeyID)
-	topic.AppendPrefix(room[:keySize], c.schema.ValueID)
-	return nil
+	return err
 }
 
-// reject makes out the rejection of a bad row. The key is nil if that is bad too.
-func (c *conversion) reject(out *Row, key, raw []byte, bad *avro.ValueError) error {
+func appendWire(dst []byte, schemaID int, datum []byte) []byte {
+	return append(topic.AppendPrefix(dst, schemaID), datum...)
+}
+
+// settleBad makes out the rejection of a bad row, or a row without a value if that is not needed, or else stops the
+// entity. The key is nil if that is bad too.
+func (c *conversion) settleBad(out *Row, key, raw []byte, bad *avro.ValueError) error {
 	if key != nil {
-		out.Key = append(topic.AppendPrefix(nil, c.schema.KeyID), key...)
+		out.Key = appendWire(nil, c.schema.KeyID, key)
 	}
 	out.Hash = hashBody(raw, 0)
 	// A table never publishes the values of a state that has ended, so they need not fit.

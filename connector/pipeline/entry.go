@@ -1,7 +1,7 @@
 package pipeline
 
 import (
-	"slices"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -14,12 +14,14 @@ type entry struct {
 	headers [len(headerNames)]kgo.RecordHeader
 }
 
+const entrySize = int(unsafe.Sizeof(entry{}))
+
 var headerNames = [...]kgo.RecordHeader{
 	{Key: topic.HeaderChangeMode}, {Key: topic.HeaderEntityCounter}, {Key: topic.HeaderOp}, {Key: topic.HeaderSeq},
 	{Key: topic.HeaderDeltaToken},
 }
 
-// setHeaders leaves out an empty token.
+// setHeaders takes the values in the order of headerNames, and leaves out an empty token.
 func (e *entry) setHeaders(mode, counter, op, seq, token []byte) {
 	h := &e.headers
 	h[0].Value, h[1].Value, h[2].Value, h[3].Value = mode, counter, op, seq
@@ -29,7 +31,7 @@ func (e *entry) setHeaders(mode, counter, op, seq, token []byte) {
 	}
 }
 
-var letters = func() (all [256][]byte) {
+var chars = func() (all [256][]byte) {
 	// Kafka tells an empty value from none.
 	all[0] = []byte{}
 	for c := 1; c < len(all); c++ {
@@ -38,18 +40,5 @@ var letters = func() (all [256][]byte) {
 	return all
 }()
 
-// letter is a header's value of one character, or an empty one for 0. All records share it.
-func letter(c byte) []byte { return letters[c] }
-
-// increment adds one to a decimal number in place, at a fraction of the cost of formatting it.
-func increment(digits []byte) []byte {
-	for i, digit := range slices.Backward(digits) {
-		if digit != '9' {
-			digits[i]++
-			return digits
-		}
-		digits[i] = '0'
-	}
-	digits[0] = '1'
-	return append(digits, '0')
-}
+// oneChar is a header's value of one character, or an empty one for 0. All records share it.
+func oneChar(c byte) []byte { return chars[c] }

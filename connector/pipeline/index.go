@@ -70,6 +70,8 @@ func (x *index) find(key []byte, variant uint64) slot {
 	return nil
 }
 
+func (x *index) has(key []byte, variant uint64) bool { return x.find(key, variant) != nil }
+
 // slot returns the key's slot, adding it if need be.
 func (x *index) slot(key []byte, variant uint64) (slot, error) {
 	state, _, err := x.add(key, variant)

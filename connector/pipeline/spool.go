@@ -34,7 +34,9 @@ func (s *Spool) Rows() int64 { return s.rows }
 
 func (s *Spool) add(row *Row) error {
 	room, err := s.reserve(row, len(row.Key), len(row.Value))
-	copy(room[copy(room, row.Key):], row.Value)
+	if err == nil {
+		copy(room[copy(room, row.Key):], row.Value)
+	}
 	return err
 }
 
@@ -139,7 +141,7 @@ func (s *Spool) Shares(other *Spool) (bool, error) {
 	}
 	shared := false
 	err = other.each(func(row *Row) error {
-		shared = shared || rows.find(row.Key, row.Hash+uint64(row.image())) != nil
+		shared = shared || rows.has(row.Key, row.Hash+uint64(row.image()))
 		return nil
 	})
 	return shared, err
