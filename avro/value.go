@@ -40,7 +40,7 @@ func (e *Encoder) readValue(s *slot, pos int) int {
 		return e.readObject(s.object, pos)
 	case first == '[' && s.items != nil:
 		return e.readArray(s.items, pos)
-	case s.kind == kindSkipped && first != '"':
+	case s.kind == kindSkipped:
 		return e.skipValue(pos)
 	case s.kind == kindDeferred:
 		e.reject(s, "SAP sent a link instead of its rows; the service may not support this EXPAND")
@@ -66,7 +66,7 @@ func (e *Encoder) readScalar(s *slot, pos int) (end int) {
 	var problem error
 	if first := e.at(pos); first == '"' {
 		var valid bool
-		if text, end, valid = e.readString(pos); !valid && s.kind != kindSkipped {
+		if text, end, valid = e.readString(pos); !valid {
 			text, problem = e.in[pos+1:end-1], errNotUnicode
 		}
 	} else {
