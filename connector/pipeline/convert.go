@@ -196,20 +196,16 @@ func (c *conversion) addTo(spool *Spool, row *avro.Row, raw []byte, bad *avro.Va
 	out.Hash, out.Layout = hashBody(row.Body, c.schema.Layout), c.schema.Layout
 	room, err := spool.reserve(out, topic.PrefixBytes+len(row.Key), topic.PrefixBytes+len(row.Body))
 	if err == nil {
-		appendWire(appendWire(room[:0], c.schema.KeyID, row.Key), c.schema.ValueID, row.Body)
+		topic.AppendPrefixed(topic.AppendPrefixed(room[:0], c.schema.KeyID, row.Key), c.schema.ValueID, row.Body)
 	}
 	return err
-}
-
-func appendWire(dst []byte, schemaID int, datum []byte) []byte {
-	return append(topic.AppendPrefix(dst, schemaID), datum...)
 }
 
 // settleBad makes out the rejection of a bad row, or a row without a value if that is not needed, or else stops the
 // entity. The key is nil if that is bad too.
 func (c *conversion) settleBad(out *Row, key, raw []byte, bad *avro.ValueError) error {
 	if key != nil {
-		out.Key = appendWire(nil, c.schema.KeyID, key)
+		out.Key = topic.AppendPrefixed(nil, c.schema.KeyID, key)
 	}
 	out.Hash = hashBody(raw, 0)
 	// A table never publishes the values of a state that has ended, so they need not fit.

@@ -150,12 +150,12 @@ func excerpt(message string) string {
 // PrefixBytes precede an Avro datum in Confluent's wire format.
 const PrefixBytes = 5
 
-// AppendPrefix appends them for a schema's id.
-func AppendPrefix(dst []byte, id int) []byte {
-	return binary.BigEndian.AppendUint32(append(dst, 0), uint32(id))
+// AppendPrefixed appends a datum in that format, under its schema's id.
+func AppendPrefixed(dst []byte, id int, datum []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(append(dst, 0), uint32(id)), datum...)
 }
 
-// SplitPrefix undoes AppendPrefix. It is not ok if b is not in that format.
+// SplitPrefix undoes AppendPrefixed. It is not ok if b is not in that format.
 func SplitPrefix(b []byte) (id int, datum []byte, ok bool) {
 	if len(b) < PrefixBytes || b[0] != 0 {
 		return 0, nil, false

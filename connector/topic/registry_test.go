@@ -122,7 +122,7 @@ func TestRegistryTLS(t *testing.T) {
 }
 
 func TestPrefix(t *testing.T) {
-	equal(t, topic.AppendPrefix([]byte{9}, 0x01020304), []byte{9, 0, 1, 2, 3, 4})
+	equal(t, topic.AppendPrefixed([]byte{9}, 0x01020304, nil), []byte{9, 0, 1, 2, 3, 4})
 	id, datum, ok := topic.SplitPrefix([]byte{0, 0, 0, 1, 2, 7})
 	equal(t, []any{id, datum, ok}, []any{258, []byte{7}, true})
 	for _, foreign := range []string{"", "\x00\x00\x00\x01", `{"a":1}`} {
